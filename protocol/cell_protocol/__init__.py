@@ -1,0 +1,1 @@
+"""What CELL's services share: typed messages, settings, and the bus that carries them."""

@@ -1,0 +1,34 @@
+"""The `cell` command. Each verb is a module in cell.commands, imported only when it is called."""
+
+import argparse
+import importlib
+import sys
+
+from cell_protocol.errors import CellError
+
+COMMANDS = {
+    "learn": "learn words from a corpus, adding to the memory",
+    "lexicon": "list the words learned",
+    "hear": "find known words in recordings",
+    "name": "say what objects are called",
+}
+
+
+def main(argv: list[str] | None = None) -> int:
+    argv = sys.argv[1:] if argv is None else argv
+    parser = argparse.ArgumentParser(prog="cell", description="Learn words from speech and sights.")
+    verbs = parser.add_subparsers(required=True, metavar="COMMAND")
+    for verb, summary in COMMANDS.items():
+        subparser = verbs.add_parser(verb, help=summary, description=summary)
+        if argv[:1] == [verb]:
+            command = importlib.import_module(f"cell.commands.{verb}")
+            command.add_arguments(subparser)
+            subparser.set_defaults(run=command.run)
+    args = parser.parse_args(argv)
+    try:
+        return args.run(args) or 0
+    except CellError as error:
+        print(f"cell: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130

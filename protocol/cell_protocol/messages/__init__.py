@@ -1,0 +1,1 @@
+"""Every message, typed once. Each module holds one stage of the pipeline."""

@@ -1,0 +1,55 @@
+"""What all messages have in common."""
+
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+import msgspec
+import numpy as np
+
+if TYPE_CHECKING:
+    Array = np.ndarray[Any, np.dtype[Any]]
+else:
+    Array = np.ndarray  # msgspec needs the bare class
+
+SAMPLE_RATE = 16_000
+"""Of all sound after the audio service."""
+
+
+class Part(msgspec.Struct, kw_only=True):
+    """A structure inside a message."""
+
+
+class Message(msgspec.Struct, kw_only=True):
+    """One message. Each kind has a topic of its own."""
+
+    topic: ClassVar[str]
+
+
+class Recording(Part, kw_only=True):
+    """A stretch of sound and what was in view during it. Every message about it repeats this."""
+
+    id: str
+    """For files, a hash of the content, so that a recording given twice counts once."""
+    source: str = ""
+    """The sound, as the manifest spells it. For people only: it carries no meaning."""
+    images: str = ""
+    """The pictures, likewise."""
+    speaker: str = ""
+    rig: str = ""
+    """The microphone and camera that it came from. Each rig has its own short-term memory."""
+    purpose: Literal["learn", "hear", "name"] = "learn"
+    """`hear` has sound only and `name` pictures only; neither is remembered."""
+    live: bool = False
+    """Live streams may have gaps. Files have none."""
+
+
+def require(condition: bool, problem: str) -> None:
+    """Refuse a message whose fields disagree; msgspec reports a ValueError as a validation error."""
+    if not condition:
+        raise ValueError(problem)
+
+
+def require_array(array: Array, name: str, dimensions: int, kind: str) -> None:
+    """`kind` is NumPy's letter: f for floats, i and u for integers."""
+    require(array.ndim == dimensions, f"{name} must have {dimensions} dimensions, not {array.ndim}")
+    require(array.dtype.kind == kind, f"{name} cannot be of type {array.dtype}")
+    require(kind != "f" or bool(np.isfinite(array).all()), f"{name} holds NaN or infinity")

@@ -1,0 +1,82 @@
+"""From short-term memory to long-term memory."""
+
+from cell_protocol.messages.base import Message, Part, Recording, require
+from cell_protocol.messages.hearing import Utterance
+from cell_protocol.messages.seeing import ViewSet
+
+
+class Pair(Part, kw_only=True):
+    """An utterance and a view-set of each object attended to during it, the likeliest referent first."""
+
+    utterance: Utterance
+    view_sets: list[ViewSet]
+
+
+class Hypothesis(Part, kw_only=True):
+    """A stretch of an utterance that may name what was in view."""
+
+    utterance: str
+    start: float
+    """Seconds from the start of the utterance."""
+    end: float
+
+    def __post_init__(self) -> None:
+        require(0 <= self.start < self.end < 3600, "a hypothesis must start before it ends, inside its utterance")
+
+
+class Experience(Message, kw_only=True):
+    """One pair and the hypotheses that it gave rise to. A recording ends with one that has no pair."""
+
+    topic = "experience"
+    recording: Recording
+    pair: Pair | None = None
+    hypotheses: list[Hypothesis] = []
+    """In this utterance, or in one that is still in short-term memory."""
+    last: bool = False
+
+
+class Stored(Message, kw_only=True):
+    """A receipt: this much of the recording is safe in the memory file."""
+
+    topic = "stored"
+    recording: Recording
+    utterances: int
+    until: float
+    """The end of the latest utterance."""
+    last: bool = False
+
+
+class Recall(Message, kw_only=True):
+    """Asks for a recollection. Whoever plays files sends this first."""
+
+    topic = "recall"
+    request: str
+    rig: str = ""
+
+
+class Recollection(Message, kw_only=True):
+    """Where a rig left off. Short-term memory drops what it holds for the rig and starts from `recent`."""
+
+    topic = "recollection"
+    request: str
+    rig: str
+    recordings: list[str]
+    """Ids of the recordings that are stored whole, and need not be played."""
+    recent: list[Pair]
+    """The last pairs of those recordings, oldest first."""
+
+
+class Consolidate(Message, kw_only=True):
+    """Asks that all stored experience reach the lexicon. Whoever plays files sends this after the last receipt."""
+
+    topic = "consolidate"
+    request: str
+
+
+class Skipped(Message, kw_only=True):
+    """Input that a service could make nothing of, such as a picture with no object. It is counted and shown."""
+
+    topic = "skipped"
+    recording: Recording
+    reason: str
+    count: int = 1

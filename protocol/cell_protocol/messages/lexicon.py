@@ -1,0 +1,166 @@
+"""What long-term memory has learned, and what it can be asked. A reply repeats the `request` of its question."""
+
+from typing import Literal
+
+from cell_protocol.messages.base import Array, Message, Part, Recording
+
+
+class SpeechPrototype(Part, kw_only=True):
+    source: str
+    start: float
+    end: float
+    radius: float
+
+
+class VisualPrototype(Part, kw_only=True):
+    source: str
+    radius: float
+
+
+class Entry(Part, kw_only=True):
+    """A lexical item."""
+
+    id: str
+    rank: int
+    phonemes: list[str]
+    mi: float
+    """Mutual information in bits."""
+    channel: str | None
+    speech: SpeechPrototype
+    visual: VisualPrototype | None
+    accepted: bool
+    confidence: float | None = None
+    """The probability that it names its category. The papers' methods give none."""
+    heard: int = 0
+    """Utterances within its radius."""
+    objects: int = 0
+    """Objects in its category."""
+    label: str | None = None
+    verdict: Literal["confirmed", "rejected"] | None = None
+
+
+class Lexicon(Message, kw_only=True):
+    """All entries, best first. Sent at start, on each change, and in reply to `consolidate`, `feedback` and `list`."""
+
+    topic = "lexicon"
+    request: str = ""
+    method: str
+    entries: list[Entry]
+    threshold: float | None = None
+    """The confidence that acceptance takes; for the papers' methods, the score, if one was set."""
+    utterances: int = 0
+
+    def listed(self, top: int | None = None) -> list[Entry]:
+        """The accepted entries, or the best `top` whether accepted or not."""
+        return [entry for entry in self.entries if entry.accepted] if top is None else self.entries[:top]
+
+
+class List(Message, kw_only=True):
+    """Asks for the lexicon as it stands."""
+
+    topic = "list"
+    request: str
+
+
+class Feedback(Message, kw_only=True):
+    """A person's word on an entry, or their wish that something be forgotten."""
+
+    topic = "feedback"
+    request: str
+    action: Literal["confirm", "reject", "label", "forget", "forget-recording", "forget-speaker"]
+    target: str
+    """An entry's id, a recording's source or id, or a speaker."""
+    label: str | None = None
+
+
+class Explain(Message, kw_only=True):
+    """Asks for an entry's evidence."""
+
+    topic = "explain"
+    request: str
+    entry: str
+
+
+class Example(Part, kw_only=True):
+    source: str
+    start: float
+    end: float
+    distance: float
+    sound: Array
+    """int16 at 16 kHz."""
+
+
+class Member(Part, kw_only=True):
+    """An object in an entry's category."""
+
+    source: str
+    picture: bytes
+    """JPEG."""
+
+
+class Surface(Part, kw_only=True):
+    """Mutual information over both radii."""
+
+    speech_radii: list[float]
+    visual_radii: list[float]
+    mi: list[list[float]]
+    """One row for each speech radius."""
+
+
+class Growth(Part, kw_only=True):
+    """An entry as it stood after so many utterances."""
+
+    utterances: int
+    mi: float
+    confidence: float | None
+    accepted: bool
+
+
+class Evidence(Message, kw_only=True):
+    """What an entry rests on. The first example and the first member are its prototypes."""
+
+    topic = "evidence"
+    request: str
+    entry: Entry
+    examples: list[Example]
+    members: list[Member]
+    surface: Surface | None
+    history: list[Growth]
+
+
+class Refusal(Message, kw_only=True):
+    """The reply to a request that cannot be met. When a recording is refused, `request` is its id."""
+
+    topic = "refusal"
+    request: str
+    reason: str
+
+
+class Word(Part, kw_only=True):
+    entry: str
+    start: float
+    end: float
+    score: float
+
+
+class Heard(Message, kw_only=True):
+    """Known words, best first: once for a `hear` recording, and for each utterance of a live one."""
+
+    topic = "heard"
+    recording: Recording
+    words: list[Word]
+
+
+class Name(Part, kw_only=True):
+    entry: str
+    score: float
+
+
+class Named(Message, kw_only=True):
+    """What an object is called, best first: once for a `name` recording, and for each view-set of a live one."""
+
+    topic = "named"
+    recording: Recording
+    object: str | None
+    """Null if nothing was in view."""
+    names: list[Name]

@@ -1,0 +1,65 @@
+"""The one table of services: what runs each, and what it hears and says."""
+
+from pkgutil import resolve_name
+from typing import NamedTuple
+
+from cell_protocol.messages import hearing, learning, lexicon, seeing
+from cell_protocol.messages.base import Message
+from cell_protocol.service import Service
+from cell_protocol.settings import Settings
+
+
+class Role(NamedTuple):
+    name: str
+    entry_point: str
+    inputs: tuple[type[Message], ...]
+    outputs: tuple[type[Message], ...]
+
+    def build(self, settings: Settings) -> Service:
+        service: Service = resolve_name(self.entry_point)(settings)
+        return service
+
+
+ROLES = {
+    role.name: role
+    for role in (
+        Role("audio", "cell_audio.service:AudioService", (hearing.Sound,), (hearing.Features,)),
+        Role(
+            "phonemes",
+            "cell_phonemes.service:PhonemeService",
+            (hearing.Features,),
+            (hearing.Speech, hearing.Posteriors),
+        ),
+        Role("vision", "cell_vision.service:VisionService", (seeing.Image,), (seeing.Scene, learning.Skipped)),
+        Role(
+            "stm",
+            "cell_stm.service:StmService",
+            (hearing.Speech, seeing.Scene, learning.Recollection),
+            (learning.Experience, learning.Skipped),
+        ),
+        Role(
+            "ltm",
+            "cell_ltm.service:LtmService",
+            (
+                learning.Experience,
+                learning.Recall,
+                learning.Consolidate,
+                hearing.Speech,
+                seeing.Scene,
+                seeing.Reading,
+                lexicon.List,
+                lexicon.Feedback,
+                lexicon.Explain,
+            ),
+            (
+                learning.Stored,
+                learning.Recollection,
+                lexicon.Lexicon,
+                lexicon.Evidence,
+                lexicon.Refusal,
+                lexicon.Heard,
+                lexicon.Named,
+            ),
+        ),
+    )
+}

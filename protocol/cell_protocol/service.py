@@ -1,0 +1,23 @@
+"""What a service is."""
+
+from collections.abc import Iterable
+
+from cell_protocol.messages.base import Message
+from cell_protocol.settings import Settings
+
+
+class Service:
+    """Turns messages into messages. It knows no socket, thread or wall clock, so any runner gives the same result."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+
+    def start(self) -> Iterable[Message]:
+        """Messages to publish before any arrive."""
+        return ()
+
+    def handle(self, message: Message) -> Iterable[Message]:
+        raise NotImplementedError
+
+    def close(self) -> None:
+        """Release files and devices."""

@@ -1,0 +1,39 @@
+"""Every setting, with its default. One configuration serves every corpus."""
+
+from typing import Annotated, Literal
+
+import msgspec
+
+Method = Literal["cell", "paper", "recur"]
+Filter = Literal["recurrence", "prosody", "salience", "persistence", "tracking"]
+
+
+class Section(msgspec.Struct, kw_only=True, frozen=True, forbid_unknown_fields=True):
+    pass
+
+
+class PhonemeSettings(Section, kw_only=True, frozen=True):
+    weights: str | None = None
+    """A network from `cell train`, in place of the one that ships."""
+
+
+class StmSettings(Section, kw_only=True, frozen=True):
+    size: Annotated[int, msgspec.Meta(ge=2, le=50)] = 5
+    """Utterances held."""
+    filters: tuple[Filter, ...] = ("recurrence", "salience", "persistence", "tracking")
+    """The attentional filters in use."""
+
+
+class LtmSettings(Section, kw_only=True, frozen=True):
+    threshold: float | None = None
+    """For `paper` and `recur`: accept the entries that score this much, in place of the best 15."""
+    channels: tuple[str, ...] | None = None
+    """The channels that words may bind to; all, if unset."""
+
+
+class Settings(Section, kw_only=True, frozen=True):
+    memory: str = "memory.sqlite"
+    method: Method = "cell"
+    phonemes: PhonemeSettings = PhonemeSettings()
+    stm: StmSettings = StmSettings()
+    ltm: LtmSettings = LtmSettings()
