@@ -47,7 +47,7 @@ ROLES = {
                 hearing.Speech,
                 seeing.Scene,
                 seeing.Reading,
-                lexicon.List,
+                lexicon.ListLexicon,
                 lexicon.Feedback,
                 lexicon.Explain,
             ),

@@ -55,7 +55,7 @@ class Lexicon(Message, kw_only=True):
         return [entry for entry in self.entries if entry.accepted] if top is None else self.entries[:top]
 
 
-class List(Message, kw_only=True):
+class ListLexicon(Message, kw_only=True):
     """Asks for the lexicon as it stands."""
 
     topic = "list"
