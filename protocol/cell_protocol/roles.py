@@ -3,7 +3,7 @@
 from pkgutil import resolve_name
 from typing import NamedTuple
 
-from cell_protocol.messages import hearing, learning, lexicon, seeing
+from cell_protocol.messages import hearing, learning, lexicon, robot, seeing
 from cell_protocol.messages.base import Message
 from cell_protocol.service import Service
 from cell_protocol.settings import Settings
@@ -31,6 +31,20 @@ ROLES = {
             (hearing.Speech, hearing.Posteriors),
         ),
         Role("vision", "cell_vision.service:VisionService", (seeing.Image,), (seeing.Scene, learning.Skipped)),
+        Role(
+            "robot",
+            "cell_robot.service:RobotService",
+            (
+                seeing.Scene,
+                robot.Joints,
+                robot.Stop,
+                hearing.Posteriors,
+                lexicon.Heard,
+                lexicon.Named,
+                lexicon.Evidence,
+            ),
+            (robot.Pose, robot.Say, robot.Stopped, lexicon.Explain),
+        ),
         Role(
             "stm",
             "cell_stm.service:StmService",

@@ -31,9 +31,22 @@ class LtmSettings(Section, kw_only=True, frozen=True):
     """The channels that words may bind to; all, if unset."""
 
 
+class RigSettings(Section, kw_only=True, frozen=True):
+    name: str = "lab"
+    microphone: str | None = None
+    """`default`, an index, or part of a name."""
+    camera: str | None = None
+    """An index, a device, part of a name, or a stream's address."""
+    loudspeaker: str | None = None
+    """As for the microphone. The robot is silent without one."""
+    servos: str | None = None
+    """A calibration file. No servo moves without one."""
+
+
 class Settings(Section, kw_only=True, frozen=True):
     memory: str = "memory.sqlite"
     method: Method = "cell"
     phonemes: PhonemeSettings = PhonemeSettings()
     stm: StmSettings = StmSettings()
     ltm: LtmSettings = LtmSettings()
+    rig: RigSettings = RigSettings()
