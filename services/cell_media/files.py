@@ -1,0 +1,88 @@
+"""Opening media. Decoders get an open file and nothing else, so what a file names inside it is never fetched."""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO
+
+from cell_media.limits import MAX_FRAME_PIXELS
+from cell_protocol.errors import CellError
+
+if TYPE_CHECKING:
+    from av.container import InputContainer
+    from av.stream import Stream
+
+File = str | os.PathLike[str] | BinaryIO
+"""A path, or a binary file that can seek."""
+
+# Self-contained formats only: playlists and scripts such as HLS, DASH and concat are left out.
+_FFMPEG_OPTIONS = {
+    "format_whitelist": "mov,matroska,avi,asf,mpeg,mpegts,flv,ogg,mp3,aac,ac3,amr,wav,w64,flac,aiff,caf,dv,mxf",
+    "protocol_whitelist": "none",
+    "max_pixels": str(MAX_FRAME_PIXELS),
+}
+
+
+class MediaError(CellError):
+    """A file that cannot be used. `cause` leaves out its name, for callers that know it by another."""
+
+    def __init__(self, file: File, cause: str) -> None:
+        super().__init__(f"{os.fspath(file)}: {cause}" if isinstance(file, str | os.PathLike) else f"the file {cause}")
+        self.cause = cause
+
+
+@contextmanager
+def opened(file: File) -> Iterator[BinaryIO]:
+    """The file's bytes from their start. A file that the caller opened stays open."""
+    with ExitStack() as stack:
+        stream = stack.enter_context(_open(Path(file))) if isinstance(file, str | os.PathLike) else file
+        if stream.seek(0, os.SEEK_END) == 0:
+            raise MediaError(file, "is empty")
+        stream.seek(0)
+        yield stream
+
+
+def _open(path: Path) -> BinaryIO:
+    try:
+        if path.exists() and not path.is_file():
+            raise MediaError(path, "is a folder, not a file" if path.is_dir() else "is not an ordinary file")
+        return path.open("rb")
+    except FileNotFoundError:
+        raise MediaError(path, "does not exist") from None
+    except OSError as error:
+        raise MediaError(path, f"cannot be read ({error.strerror})") from error
+
+
+def digest(file: File) -> str:
+    """A hash of the content."""
+    content = hashlib.sha256()
+    with opened(file) as stream:
+        while block := stream.read(1 << 20):
+            content.update(block)
+    return content.hexdigest()
+
+
+@contextmanager
+def container(file: File, kind: str) -> Iterator["InputContainer"]:
+    """The file opened by FFmpeg, whose errors become ours. `kind` is what the user expects it to be."""
+    import av  # slow to import, and most sound does without it
+
+    with opened(file) as stream:
+        try:
+            with av.open(stream, "r", options=_FFMPEG_OPTIONS, metadata_errors="replace") as media:
+                yield media
+        except (av.FFmpegError, OSError) as error:
+            raise MediaError(file, f"cannot be decoded as {kind} ({error.strerror})") from error
+
+
+def origin(media: "InputContainer") -> float:
+    """The timestamp of the start of the file, which sound and video share."""
+    return (media.start_time or 0) / 1e6
+
+
+def seek(media: "InputContainer", stream: "Stream", time: float) -> None:
+    """Go to the last point before `time` from which the stream can be decoded."""
+    if time > 0 and stream.time_base:
+        media.seek(int((origin(media) + time) / stream.time_base), stream=stream)

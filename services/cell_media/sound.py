@@ -1,0 +1,190 @@
+"""Sound files as Sound messages: one channel, at the file's own rate, a chunk at a time."""
+
+import io
+import itertools
+import math
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+import numpy as np
+import soundfile
+
+from cell_media.files import File, MediaError, container, opened, origin, seek
+from cell_media.limits import MAX_CHANNELS, MAX_RATE, MAX_SECONDS, MIN_RATE
+from cell_protocol.messages.base import SAMPLE_RATE, Array, Recording
+from cell_protocol.messages.hearing import Sound
+
+CHUNK_SECONDS = 10
+_RUN_UP = 0.5
+"""Seconds decoded before a span, since a compressed frame depends on those before it."""
+_JITTER = 0.05
+"""Timestamps that are off by less than this many seconds mark no gap."""
+
+
+class _Track(NamedTuple):
+    rate: int
+    channels: int
+    duration: float | None
+    blocks: Iterator[Array]
+    """Mono, from the start of the span on, without gaps."""
+
+
+def sound_messages(
+    recording: Recording,
+    file: File,
+    start: float | None = None,
+    end: float | None = None,
+    *,
+    max_seconds: float = MAX_SECONDS,
+) -> Iterator[Sound]:
+    """The sound from `start` to `end`. Times count from the start of the file."""
+    with _track(file, start or 0.0, end, max_seconds) as track:
+        position = round((start or 0.0) * track.rate)
+        chunks = _chunks(track.blocks, CHUNK_SECONDS * track.rate)
+        chunk: Array | None = next(chunks, np.zeros(0, np.float32))
+        first = True
+        while chunk is not None:
+            if not np.isfinite(chunk).all():
+                raise MediaError(file, f"has samples that are not numbers after {position / track.rate:.0f} s")
+            _check_length(file, (position + len(chunk)) / track.rate, max_seconds)  # headers may not tell
+            following = next(chunks, None)
+            yield Sound(
+                recording=recording,
+                start=position / track.rate,
+                rate=track.rate,
+                samples=chunk,
+                first=first,
+                last=following is None,
+            )
+            position, chunk, first = position + len(chunk), following, False
+
+
+def sound_duration(file: File) -> float | None:
+    """Seconds, if the header says. Refuses a file that has no sound or is past the limits."""
+    with _track(file, 0.0, None, MAX_SECONDS) as track:
+        return track.duration
+
+
+def wav_bytes(samples: Array, rate: int = SAMPLE_RATE) -> bytes:
+    """A 16-bit WAV file of int16 samples."""
+    buffer = io.BytesIO()
+    soundfile.write(buffer, samples, rate, format="WAV", subtype="PCM_16")
+    return buffer.getvalue()
+
+
+@contextmanager
+def _track(file: File, start: float, end: float | None, max_seconds: float) -> Iterator[_Track]:
+    reader = _sndfile_track if _suits_sndfile(file) else _ffmpeg_track
+    with reader(file, start, end) as track:
+        if not MIN_RATE <= track.rate <= MAX_RATE:
+            raise MediaError(file, f"has a rate of {track.rate:,} Hz, outside {MIN_RATE:,} to {MAX_RATE:,}")
+        if track.channels > MAX_CHANNELS:
+            raise MediaError(file, f"has {track.channels} channels; the limit is {MAX_CHANNELS}")
+        _check_length(file, track.duration or 0.0, max_seconds)
+        yield track
+
+
+def _check_length(file: File, seconds: float, max_seconds: float) -> None:
+    if seconds > max_seconds:
+        raise MediaError(file, f"is longer than the limit of {max_seconds:,.0f} s")
+
+
+def _suits_sndfile(file: File) -> bool:
+    """libsndfile seeks to the sample and decodes Opus at the recorded rate, but it guesses an MP3's length."""
+    with opened(file) as stream:
+        try:
+            with soundfile.SoundFile(stream) as sound:
+                return bool(sound.format != "MP3" and 0 < sound.frames < 2**62)
+        except soundfile.SoundFileError:
+            return False
+
+
+@contextmanager
+def _sndfile_track(file: File, start: float, end: float | None) -> Iterator[_Track]:
+    with opened(file) as stream, soundfile.SoundFile(stream) as sound:
+        rate = sound.samplerate
+
+        def blocks() -> Iterator[Array]:
+            position = min(round(start * rate), sound.frames)
+            stop = sound.frames if end is None else min(round(end * rate), sound.frames)
+            if 0 < position < stop:
+                sound.seek(position)
+            size = min(CHUNK_SECONDS * rate, (1 << 22) // sound.channels)
+            while position < stop:
+                block = sound.read(min(size, stop - position), dtype="float32", always_2d=True)
+                if not len(block):
+                    raise MediaError(file, f"is damaged: its sound stops at {position / rate:.1f} s")
+                position += len(block)
+                yield _mono(block.T)
+
+        try:
+            yield _Track(rate, sound.channels, sound.frames / rate, blocks())
+        except soundfile.LibsndfileError as error:
+            raise MediaError(file, f"cannot be decoded as sound ({error.error_string})") from error
+
+
+@contextmanager
+def _ffmpeg_track(file: File, start: float, end: float | None) -> Iterator[_Track]:
+    import av
+
+    with container(file, "sound") as media:
+        if not media.streams.audio:
+            raise MediaError(file, "has no sound")
+        # An iPhone adds a spatial track that FFmpeg cannot decode.
+        stream = next((audio for audio in media.streams.audio if audio.codec_context is not None), None)
+        if stream is None:
+            raise MediaError(file, "has sound in a format that cannot be decoded")
+        rate = stream.rate
+
+        def timed_blocks() -> Iterator[tuple[int | None, Array]]:
+            seek(media, stream, start - _RUN_UP)
+            # A resampler takes one format only, and a broadcast or joined file may change it midway.
+            for _, frames in itertools.groupby(media.decode(stream), lambda f: (f.format.name, f.layout.name, f.rate)):
+                resampler = av.AudioResampler("fltp", rate=rate)
+                for frame in itertools.chain(frames, [None]):
+                    for part in resampler.resample(frame):
+                        position = None if part.time is None else round((part.time - origin(media)) * rate)
+                        _check_length(file, (position or 0) / rate, MAX_SECONDS)
+                        yield position, _mono(part.to_ndarray())
+
+        stop = math.inf if end is None else round(end * rate)
+        blocks = _span(timed_blocks(), round(start * rate), stop, rate)
+        yield _Track(rate, stream.channels, media.duration / 1e6 if media.duration else None, blocks)
+
+
+def _span(timed_blocks: Iterable[tuple[int | None, Array]], start: int, stop: float, rate: int) -> Iterator[Array]:
+    """Samples `start` to `stop`. Gaps become silence, so that the sound keeps in step with its video."""
+    done, expected = start, None
+    for position, block in timed_blocks:
+        if expected is not None and (position is None or position < expected + _JITTER * rate):
+            position = expected
+        position = position or 0
+        expected = position + len(block)
+        while (gap := int(min(position - done, stop - done, rate))) > 0:
+            yield np.zeros(gap, np.float32)
+            done += gap
+        if done >= stop:
+            return
+        block = block[done - position : int(min(len(block), stop - position))]
+        done += len(block)
+        yield block
+
+
+def _mono(channels: Array) -> Array:
+    mono: Array = channels[0] if len(channels) == 1 else channels.mean(axis=0, dtype=np.float32)
+    return mono
+
+
+def _chunks(blocks: Iterable[Array], size: int) -> Iterator[Array]:
+    held: list[Array] = []
+    count = 0
+    for block in blocks:
+        held.append(block)
+        count += len(block)
+        while count >= size:
+            joined = np.concatenate(held)
+            yield joined[:size]
+            held, count = [joined[size:]], count - size
+    if count:
+        yield np.concatenate(held)
