@@ -1,0 +1,1 @@
+"""Toys, a caregiver and whole corpora, made from a seed."""
