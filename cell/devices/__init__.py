@@ -1,0 +1,1 @@
+"""A rig: the microphone, camera, loudspeaker and servos that make one live recording."""

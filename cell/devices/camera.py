@@ -1,0 +1,84 @@
+"""A real camera, through OpenCV: an index, a device, part of a name, or a stream's address."""
+
+import re
+import time
+from collections import deque
+from pathlib import Path
+
+import cv2
+
+from cell.devices.interfaces import Picture
+from cell.devices.plugged import Plugged
+from cell_protocol.errors import CellError
+from cell_protocol.messages.base import Array
+
+VIDEO_DEVICES = Path("/sys/class/video4linux")
+LONGEST_SIDE = 320
+TIMEOUT_MS = 5000
+SHORTEST_INTERVAL = 0.045
+"""Frames that come faster are taken from the driver, so that none grows stale there, but not converted."""
+
+
+def cameras() -> dict[str, str]:
+    """Linux's video devices and their names, in order."""
+    folders = sorted(VIDEO_DEVICES.glob("video*"), key=lambda folder: (len(folder.name), folder.name))
+    try:
+        return {f"/dev/{folder.name}": (folder / "name").read_text(errors="replace").strip() for folder in folders}
+    except OSError as error:
+        raise CellError("a camera was unplugged just now") from error
+
+
+def without_secrets(camera: str) -> str:
+    """An address may hold a password or a token, which the status page must not show."""
+    scheme, separator, rest = camera.partition("://")
+    return scheme + separator + re.split(r"[/?#]", rest.rpartition("@")[2])[0] if separator else camera
+
+
+def open_camera(name: str) -> cv2.VideoCapture:
+    if "://" in name:
+        timeouts = [cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, TIMEOUT_MS, cv2.CAP_PROP_READ_TIMEOUT_MSEC, TIMEOUT_MS]
+        return cv2.VideoCapture(name, cv2.CAP_FFMPEG, timeouts)
+    if name == "default" or (name.isdecimal() and len(name) < 3):
+        return cv2.VideoCapture(0 if name == "default" else int(name))
+    if Path(name).is_file():
+        raise CellError(f"{name} is a file, not a camera; list it in a manifest and use `cell learn`")
+    # A webcam has several devices of one name, of which the first gives the pictures.
+    named = (device for device, title in cameras().items() if name.lower() in title.lower())
+    return cv2.VideoCapture(next(named, name), cv2.CAP_V4L2)
+
+
+def shrunk(frame: Array) -> Array:
+    scale = LONGEST_SIDE / max(frame.shape[:2])
+    if scale < 1:
+        frame = cv2.resize(frame, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    return cv2.cvtColor(frame, cv2.COLOR_BGR2RGB)
+
+
+class OpenCvCamera(Plugged):
+    def __init__(self, name: str) -> None:
+        cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # else each retry prints the address
+        self._address = name
+        self._newest: deque[Picture] = deque(maxlen=1)
+        super().__init__(without_secrets(name))
+
+    def read(self) -> Picture | None:
+        return self._newest.pop() if self._newest else None
+
+    def capture(self) -> None:
+        camera = open_camera(self._address)
+        try:
+            if not camera.isOpened():
+                raise CellError("the camera cannot be opened: it is unplugged, busy, or not yours to use")
+            kept = 0.0
+            while not self.closing.is_set():
+                if not camera.grab():
+                    raise CellError("the camera has stopped; is it unplugged?")
+                if (now := time.monotonic()) - kept >= SHORTEST_INTERVAL:
+                    decoded, frame = camera.retrieve()
+                    if decoded:
+                        self._newest.append(Picture(now, shrunk(frame)))
+                        self.problem, kept = None, now
+        except cv2.error as error:
+            raise CellError(f"the camera's pictures cannot be read: {error.err}") from error
+        finally:
+            camera.release()

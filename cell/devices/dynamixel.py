@@ -1,0 +1,184 @@
+"""ROBOTIS DYNAMIXEL X servos on one serial line (Protocol 2.0), through the maker's SDK."""
+
+import contextlib
+import math
+import time
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import dynamixel_sdk as sdk
+
+from cell.devices.calibration import PULSES, Calibration, Servo
+from cell_protocol.errors import CellError
+from cell_protocol.messages.robot import Angles
+
+
+class Register(NamedTuple):
+    address: int
+    size: int
+
+
+MODEL_NUMBER = Register(0, 2)
+DRIVE_MODE = Register(10, 1)
+OPERATING_MODE = Register(11, 1)
+MAX_POSITION = Register(48, 4)
+MIN_POSITION = Register(52, 4)
+TORQUE_ENABLE = Register(64, 1)
+BUS_WATCHDOG = Register(98, 1)
+PROFILE_VELOCITY = Register(112, 4)
+GOAL_POSITION = Register(116, 4)
+PRESENT_POSITION = Register(132, 4)
+
+X_SERIES = range(1000, 2000)
+POSITION_CONTROL = 3
+TIME_BASED_PROFILE = 0x04
+ALERT = 0x80
+VELOCITY_UNIT = 0.229 * 6
+"""Degrees a second."""
+WATCHDOG = 25
+"""In steps of 20 ms: a servo stops by itself after half a second without a packet, should this process die."""
+CHECK_EVERY = 1.0
+
+
+class Line:
+    """The serial line. Every failure is a CellError."""
+
+    def __init__(self, calibration: Calibration) -> None:
+        self.servos = calibration.servos
+        self._port = sdk.PortHandler(calibration.port)
+        self._packets = sdk.PacketHandler(2.0)
+        with self._guard():
+            self._port.setBaudRate(calibration.baud)  # this opens the port
+            self._port.ser.exclusive = True
+            self._port.ser.write_timeout = 0.2
+
+    def read(self, register: Register) -> dict[str, int]:
+        """Of every servo, by its joint."""
+        values = {}
+        with self._guard():
+            ids = [servo.id for servo in self.servos.values()]
+            self._packets.syncReadTx(self._port, *register, ids, len(ids), False)
+            for joint, servo in self.servos.items():
+                data, *outcome = self._packets.readRx(self._port, servo.id, register.size)
+                self._check(joint, *outcome)
+                values[joint] = int.from_bytes(bytes(data), "little", signed=True)
+        return values
+
+    def write(self, register: Register, values: dict[str, int]) -> None:
+        """To one servo after another, each confirming it."""
+        with self._guard():
+            for joint, value in values.items():
+                data = list(value.to_bytes(register.size, "little"))
+                self._check(joint, *self._packets.writeTxRx(self._port, self.servos[joint].id, *register, data))
+
+    def broadcast(self, register: Register, values: dict[str, int]) -> None:
+        """To all at once, with no reply."""
+        with self._guard():
+            group = sdk.GroupSyncWrite(self._port, self._packets, *register)
+            for joint, value in values.items():
+                group.addParam(self.servos[joint].id, list(value.to_bytes(register.size, "little")))
+            self._check(next(iter(values)), group.txPacket(), 0)
+
+    def positions(self) -> dict[str, int]:
+        """While its torque is off, a servo counts whole turns too."""
+        return {joint: pulses % PULSES for joint, pulses in self.read(PRESENT_POSITION).items()}
+
+    def close(self) -> None:
+        if self._port.is_open:
+            with contextlib.suppress(OSError):
+                self._port.closePort()
+
+    def _check(self, joint: str, result: int, error: int) -> None:
+        which = f"servo {self.servos[joint].id} ({joint})"
+        if result != sdk.COMM_SUCCESS:
+            raise CellError(f"{which} does not answer; check its power, cable, id and baud rate")
+        if error & ALERT:
+            raise CellError(f"{which} reports overload, heat or wrong voltage; mend that, then switch it off and on")
+        if error:
+            raise CellError(f"{which} refused a command: {self._packets.getRxPacketError(error)}")
+
+    @contextlib.contextmanager
+    def _guard(self) -> Iterator[None]:
+        try:
+            yield
+        except CellError:
+            raise
+        except Exception as error:  # a pulled cable raises OSError, or on POSIX termios.error, which is not one
+            self.close()
+            raise CellError(f"{self._port.port_name} is unplugged, busy or not yours to use: {error}") from error
+
+
+def check_models(line: Line) -> None:
+    """In another model or mode, the same numbers would mean another speed or place."""
+    for joint, model in line.read(MODEL_NUMBER).items():
+        if model not in X_SERIES:
+            raise CellError(f"the {joint} servo is model {model}; only the DYNAMIXEL X series is supported")
+    drive_modes = line.read(DRIVE_MODE)
+    lowest, highest = line.read(MIN_POSITION), line.read(MAX_POSITION)
+    for joint, mode in line.read(OPERATING_MODE).items():
+        if mode != POSITION_CONTROL or drive_modes[joint] & TIME_BASED_PROFILE:
+            raise CellError(f"set the {joint} servo to position control with a velocity-based profile")
+        servo = line.servos[joint]
+        if not all(lowest[joint] <= servo.pulses(end) <= highest[joint] for end in (servo.low, servo.high)):
+            raise CellError(f"the {joint} servo's own position limits are narrower than its low and high")
+
+
+def profile_velocity(servo: Servo) -> int:
+    """Never 0, which would mean no limit at all."""
+    return max(math.floor(servo.speed / VELOCITY_UNIT), 1)
+
+
+class DynamixelServos:
+    """Torque stays on after `close`, so that the arm does not fall."""
+
+    def __init__(self, calibration: Calibration) -> None:
+        self.name = calibration.port
+        self.problem: str | None = "starting"
+        self.body = calibration.body()
+        self._calibration = calibration
+        self._line: Line | None = None
+        self._checked = -math.inf
+
+    def read(self) -> Angles | None:
+        with self._watch():
+            if time.monotonic() - self._checked >= CHECK_EVERY:
+                self._checked = time.monotonic()
+                self._make_ready()
+            if self._line:
+                servos = self._calibration.servos
+                return Angles(**{joint: servos[joint].degrees(at) for joint, at in self._line.positions().items()})
+        return None
+
+    def move(self, goal: Angles) -> None:
+        if self._line:
+            pulses = {joint: servo.pulses(getattr(goal, joint)) for joint, servo in self._calibration.servos.items()}
+            with self._watch():
+                self._line.broadcast(GOAL_POSITION, pulses)
+
+    def close(self) -> None:
+        if self._line:
+            self._line.close()
+        self._line = None
+
+    def _make_ready(self) -> None:
+        """Connects, or mends what a power cut or a tripped watchdog has undone. The arm stays where it is."""
+        if self._line is None:
+            self._line = Line(self._calibration)
+            check_models(self._line)
+        elif set(self._line.read(BUS_WATCHDOG).values()) == {WATCHDOG}:
+            return
+        line, servos = self._line, self._calibration.servos
+        line.write(BUS_WATCHDOG, dict.fromkeys(servos, 0))
+        line.write(PROFILE_VELOCITY, {joint: profile_velocity(servo) for joint, servo in servos.items()})
+        line.write(GOAL_POSITION, line.positions())
+        line.write(TORQUE_ENABLE, dict.fromkeys(servos, 1))
+        line.write(BUS_WATCHDOG, dict.fromkeys(servos, WATCHDOG))
+        self.problem = None
+
+    @contextlib.contextmanager
+    def _watch(self) -> Iterator[None]:
+        try:
+            yield
+        except CellError as error:
+            self.problem = str(error)
+            self.close()

@@ -1,0 +1,130 @@
+"""Makes one live recording out of a set of devices, and carries out what the robot asks of them."""
+
+import math
+import secrets
+from collections.abc import Iterator
+from typing import Literal
+
+import numpy as np
+
+from cell.devices.clock import SoundClock
+from cell.devices.interfaces import Camera, Hardware, Loudspeaker, Microphone, Servos
+from cell_protocol.messages.base import SAMPLE_RATE, Array, Message, Recording
+from cell_protocol.messages.hearing import Sound
+from cell_protocol.messages.robot import Angles, Device, Devices, Joints, Playing, Pose, Say, Stop
+from cell_protocol.messages.seeing import Image
+from cell_robot import kinematics
+
+PERIOD = 0.1
+"""Seconds between polls: the paper's ten pictures a second."""
+QUIET = 0.5
+"""The arm holds still unless the robot has answered a picture taken within this many seconds."""
+ECHO = 0.5
+"""Seconds of deafness after a playback, for the sound card's delay and the room's echo."""
+LEAD = 0.1
+"""And before it, since word of the page's playback takes a moment to arrive."""
+
+
+class Rig:
+    """It is told the time, so the simulation runs the same code faster than life. Any device may be left out."""
+
+    def __init__(
+        self,
+        name: str,
+        now: float,
+        microphone: Microphone | None = None,
+        camera: Camera | None = None,
+        loudspeaker: Loudspeaker | None = None,
+        servos: Servos | None = None,
+        simulated: bool = False,
+    ) -> None:
+        identity = secrets.token_hex(8)
+        source = f"{name}-{identity[:6]}"
+        self.recording = Recording(id=identity, source=source, images=source, rig=name, live=True)
+        self.microphone, self.camera, self.loudspeaker, self.servos = microphone, camera, loudspeaker, servos
+        self.simulated = simulated
+        self.clock = SoundClock(now)
+        self._first = True
+        self._picture_time = -math.inf
+        self._reported = -math.inf
+        self._deaf: list[tuple[float, float]] = []
+        self._stopped = False
+        self._moving_until: float | None = None
+
+    def handle(self, message: Message, now: float) -> None:
+        time = self.clock.at(now)
+        match message:
+            case Stop():
+                self._stopped = not message.resume
+                self._hold()
+            case Playing():
+                self._deaf.append((time - LEAD, time + message.seconds + ECHO))
+            case Say() if self.loudspeaker and message.recording.id == self.recording.id:
+                self._deaf.append((time, time + len(message.sound) / SAMPLE_RATE + ECHO))
+                self.loudspeaker.play(message.sound)
+            case Pose() if self.servos and message.recording.id == self.recording.id:
+                if message.goal is None or self._stopped:
+                    self._hold()
+                elif abs(time - message.time) < QUIET:
+                    self._moving_until = message.time + QUIET
+                    self.servos.move(kinematics.within_limits(self.servos.body, message.goal))
+
+    def poll(self, now: float) -> Iterator[Message]:
+        """What the devices have gathered. Call it every `PERIOD`."""
+        start = self.clock.seconds
+        samples = self.clock.advance(self.microphone.read() if self.microphone else [], now)
+        time = self.clock.at(now)
+        if self._moving_until is not None and time > self._moving_until:
+            self._hold()
+        if self.loudspeaker and self.loudspeaker.playing():  # it may have been slow to open
+            self._deaf.append((time - PERIOD, time + PERIOD + ECHO))
+        self._deafen(samples, start)
+        if samples.size or self._first:
+            yield Sound(recording=self.recording, start=start, rate=SAMPLE_RATE, samples=samples, first=self._first)
+        yield from self._look(time, self.servos.read() if self.servos else None)
+        self._first = False
+        if now - self._reported >= 1:
+            self._reported = now
+            states = [Device(kind=kind, name=device.name, problem=device.problem) for kind, device in self._devices()]
+            yield Devices(recording=self.recording, devices=states, simulated=self.simulated)
+
+    def close(self) -> list[Message]:
+        """Stops the arm and releases the devices; returns the messages that end the recording."""
+        self._hold()
+        for _, device in self._devices():
+            device.close()
+        nothing = np.zeros(0, np.float32)
+        return [
+            Sound(recording=self.recording, start=self.clock.seconds, rate=SAMPLE_RATE, samples=nothing, last=True),
+            Image(recording=self.recording, time=max(self.clock.seconds, self._picture_time + 1e-3), last=True),
+        ]
+
+    def _look(self, time: float, angles: Angles | None) -> Iterator[Message]:
+        picture = self.camera.read() if self.camera else None
+        if picture is None and not self._first and time - self._picture_time < QUIET:
+            return
+        # Joints go only with pictures: to the robot, a camera that is unplugged must not look like an empty table.
+        if picture and angles and self.servos:
+            body = self.servos.body
+            yield Joints(recording=self.recording, time=time, angles=angles, body=body, stopped=self._stopped)
+        self._picture_time = max(self.clock.at(picture.time) if picture else time, self._picture_time + 1e-3, 0)
+        pixels = picture.pixels if picture else None
+        yield Image(recording=self.recording, time=self._picture_time, pixels=pixels, first=self._first)
+
+    def _deafen(self, samples: Array, start: float) -> None:
+        for since, until in self._deaf:
+            samples[max(round((since - start) * SAMPLE_RATE), 0) : max(round((until - start) * SAMPLE_RATE), 0)] = 0
+        self._deaf = [(since, until) for since, until in self._deaf if until > self.clock.seconds]
+
+    def _hold(self) -> None:
+        """Once only: a servo that is told again and again to stay where it is sags under the arm's weight."""
+        if self.servos and self._moving_until is not None and (angles := self.servos.read()):
+            self.servos.move(angles)
+        self._moving_until = None
+
+    def _devices(self) -> list[tuple[Literal["microphone", "camera", "loudspeaker", "servos"], Hardware]]:
+        return [
+            (kind, device)
+            for kind in ("microphone", "camera", "loudspeaker", "servos")
+            if (device := getattr(self, kind)) is not None
+        ]

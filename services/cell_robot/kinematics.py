@@ -1,0 +1,92 @@
+"""The arm's geometry. The base pans and then tilts; so does the neck, which carries the camera."""
+
+import math
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+
+from cell_protocol.messages.base import Array
+from cell_protocol.messages.robot import Angles, Body
+
+JOINTS = Angles.__struct_fields__
+
+
+def pan(degrees: float) -> Array:
+    cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
+    return np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])
+
+
+def tilt(degrees: float) -> Array:
+    cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
+    return np.array([[cos, 0, sin], [0, 1, 0], [-sin, 0, cos]])
+
+
+def unit(vector: Array) -> Array:
+    return vector / max(math.hypot(*vector), 1e-9)
+
+
+def bearing(point: Array) -> float:
+    return math.degrees(math.atan2(point[1], point[0]))
+
+
+class Eye(NamedTuple):
+    """Where the camera is and which way it faces."""
+
+    position: Array
+    axes: Array
+    """Columns: forwards, left and up."""
+    half_view: Array
+    """Half the picture's width and height, at a distance of 1."""
+
+    def ray(self, centre: tuple[float, float]) -> Array:
+        """The direction of whatever appears at this place in the picture."""
+        left, up = (1 - 2 * np.array(centre)) * self.half_view
+        return unit(self.axes @ np.array([1, left, up]))
+
+    def offset(self, point: Array) -> float:
+        """How far from the picture's centre a point appears, in widths and heights. The edge is at 0.5."""
+        seen = self.axes.T @ (point - self.position)
+        return math.hypot(*(seen[1:] / seen[0] / self.half_view)) / 2 if seen[0] > 0 else math.inf
+
+
+def neck(body: Body, angles: Angles) -> tuple[Array, Array]:
+    """The position of the arm's tip, and its axes."""
+    axes = pan(angles.base_pan) @ tilt(angles.base_tilt)
+    return np.array([0, 0, body.shoulder]) + body.arm * axes[:, 2], axes
+
+
+def eye(body: Body, angles: Angles) -> Eye:
+    """Forward kinematics."""
+    position, axes = neck(body, angles)
+    return Eye(position, axes @ pan(angles.neck_pan) @ tilt(angles.neck_tilt), np.tan(np.radians(body.view) / 2))
+
+
+def aimed(body: Body, angles: Angles, point: Array) -> Angles:
+    """Inverse kinematics: the same base, with the neck turned to face a point."""
+    position, axes = neck(body, angles)
+    forwards, left, up = seen = axes.T @ (point - position)
+    down = math.degrees(math.atan2(-up, math.hypot(forwards, left)))
+    return msgspec.structs.replace(angles, neck_pan=bearing(seen), neck_tilt=down)
+
+
+def within_limits(body: Body, angles: Angles) -> Angles:
+    return Angles(
+        **{joint: min(max(getattr(angles, joint), limit.low), limit.high) for joint, limit in body.limits.items()}
+    )
+
+
+def towards(body: Body, start: Angles, end: Angles, seconds: float) -> Angles:
+    """As far towards `end` as each joint's speed limit allows in this time."""
+    moved = {}
+    for joint, limit in body.limits.items():
+        angle, reach = getattr(start, joint), limit.speed * seconds
+        moved[joint] = min(max(getattr(end, joint), angle - reach), angle + reach)
+    return Angles(**moved)
+
+
+def travel_time(body: Body, start: Angles, end: Angles) -> float:
+    times: list[float] = [
+        abs(getattr(end, joint) - getattr(start, joint)) / limit.speed for joint, limit in body.limits.items()
+    ]
+    return max(times)

@@ -1,0 +1,114 @@
+"""One rig's robot: a face and a voice, and an arm if the rig reports joints."""
+
+import math
+from collections import deque
+from collections.abc import Iterator
+
+import numpy as np
+
+from cell_protocol.messages.base import Message, Recording
+from cell_protocol.messages.hearing import Posteriors
+from cell_protocol.messages.lexicon import Heard, Named
+from cell_protocol.messages.robot import Angles, Joints, Pose
+from cell_protocol.messages.seeing import Sighting
+from cell_robot import kinematics
+from cell_robot.face import face
+from cell_robot.gaze import Gaze
+from cell_robot.voice import PAUSE, Voice
+
+STALE = 0.5
+"""Seconds. The arm does not move on a picture this much older than the joints' last report, nor the reverse."""
+LONGEST_STEP = 0.25
+"""Seconds of travel that one goal may ask for."""
+NAMES_KEPT = 256
+
+
+class Robot:
+    def __init__(self, recording: Recording) -> None:
+        self.recording = recording
+        self.voice = Voice(recording)
+        self._joints: deque[Joints] = deque(maxlen=64)
+        self._gaze: Gaze | None = None
+        self._names: dict[str, list[str]] = {}
+        self._attended: str | None = None
+        self._time = -math.inf
+
+    def feel(self, joints: Joints) -> None:
+        if self._joints and joints.time <= self._joints[-1].time:
+            self._joints.clear()
+        self._joints.append(joints)
+
+    def listen(self, posteriors: Posteriors) -> None:
+        values = posteriors.values
+        if values.ndim == 2 and values.size and (speech := np.flatnonzero(values[:, 0] < 0.5)).size:
+            self.voice.heard_speech = posteriors.start + int(speech[-1]) / posteriors.model.frame_rate
+
+    def learn_name(self, named: Named) -> None:
+        if named.object is not None:
+            self._names.pop(named.object, None)
+            self._names[named.object] = [name.entry for name in named.names]
+            if len(self._names) > NAMES_KEPT:
+                del self._names[next(iter(self._names))]
+
+    def hear(self, heard: Heard) -> None:
+        """Turns to the object last seen that bears a word just heard, unless the one attended to bears one."""
+        words = [word.entry for word in heard.words]
+        if self._gaze is None or set(words) & set(self._names.get(self._attended or "", ())):
+            return
+        for word in words:
+            for thing in reversed(self._gaze.places):
+                if word in self._names.get(thing, ()):
+                    self._gaze.turn_to(thing, self._time)
+                    return
+
+    def see(self, sightings: list[Sighting], time: float, stopped: bool) -> Iterator[Message]:
+        seconds, self._time = max(time - self._time, 0.0), time
+        sightings = [seen for seen in sightings if all(0 <= along <= 1 for along in seen.centre)]
+        pose = Pose(recording=self.recording, time=time, activity="watching", face=face(time, None, False, None))
+        if self._joints:
+            self._drive(pose, sightings, seconds, stopped or self._joints[-1].stopped)
+        if pose.goal is None and sightings:
+            pose.target = max(sightings, key=lambda seen: (seen.object == self._attended, seen.salience)).object
+        if not self._joints:
+            pose.activity = "stopped" if stopped else "looking" if sightings else "watching"
+        self._attended = pose.target
+        attended = next((seen for seen in sightings if seen.object == pose.target), None)
+        names = self._names.get(pose.target or "", [])
+        yield from self.voice.name(pose.target, names[0] if names else None, time)
+        pose.face = face(time, attended, time - self.voice.heard_speech < PAUSE, self.voice.mouth(time))
+        yield pose
+
+    def _drive(self, pose: Pose, sightings: list[Sighting], seconds: float, stopped: bool) -> None:
+        latest = self._joints[-1]
+        if self._gaze is None or self._gaze.body != latest.body:
+            self._gaze = Gaze(latest.body, latest.angles)
+        gaze = self._gaze
+        stale = abs(latest.time - pose.time) > STALE
+        if stopped or stale or seconds > STALE:
+            gaze.goal = latest.angles  # the rig has been holding still, so the next move starts from here
+        if stopped or stale:
+            pose.activity = "stopped" if stopped else "holding"
+        else:
+            seconds = min(seconds, LONGEST_STEP)
+            angles = self._angles_at(pose.time)
+            gaze.see(sightings, angles, pose.time, seconds)
+            pose.goal = gaze.move(angles, pose.time, seconds)
+            pose.activity, pose.target = gaze.activity, gaze.target.object if gaze.target else None
+        eye = kinematics.eye(latest.body, latest.angles)
+        looked_at = eye.position + eye.axes[:, 0] * math.dist(eye.position, gaze.point)
+        pose.angles = latest.angles
+        pose.skeleton = [
+            (0, 0, 0),
+            (0, 0, latest.body.shoulder),
+            *(tuple(p.tolist()) for p in (eye.position, looked_at)),
+        ]
+
+    def _angles_at(self, time: float) -> Angles:
+        """A picture is judged from where the arm was when it was taken, so vision's delay causes no overshoot."""
+        times = [joints.time for joints in self._joints]
+        return Angles(
+            **{
+                joint: float(np.interp(time, times, [getattr(joints.angles, joint) for joints in self._joints]))
+                for joint in kinematics.JOINTS
+            }
+        )
