@@ -8,9 +8,12 @@ from cell_protocol.errors import CellError
 
 COMMANDS = {
     "learn": "learn words from a corpus, adding to the memory",
+    "check": "report every problem in a corpus, before learning from it",
     "lexicon": "list the words learned",
     "hear": "find known words in recordings",
     "name": "say what objects are called",
+    "feedback": "confirm, reject, label or forget an entry; forget a recording or a speaker",
+    "backup": "copy the memory, also while it is in use",
 }
 
 

@@ -1,35 +1,87 @@
-"""From a manifest to rows, with every problem found before anything is learned."""
+"""From a path to rows: a manifest, a folder that has one, a video, or a folder of videos."""
 
-import csv
-import hashlib
 import os
 from pathlib import Path
 
-from cell.corpus.rows import Row, Stills
-from cell_media.files import digest
-from cell_media.pictures import distinct_views
-from cell_media.sound import sound_duration
-from cell_media.stills import pictures_in
+from cell.corpus.annotations import FORMATS
+from cell.corpus.files import CorpusFiles
+from cell.corpus.manifest import Manifest
+from cell.corpus.rows import Row, content_id
+from cell_media.video import VIDEO_SUFFIXES
 from cell_protocol.errors import CellError
 from cell_protocol.messages.base import Recording
+
+_MANIFESTS = ("manifest.csv", "manifest.xlsx", "manifest.tsv", "manifest.ods")
+_SOUND_SUFFIXES = {".wav", ".flac", ".mp3", ".m4a", ".opus", ".ogg"}
+_SHOWN = 20
 
 
 class CorpusError(CellError):
     """All that is wrong with a corpus."""
 
+    def __init__(self, problems: list[str]) -> None:
+        rest = [f"and {len(problems) - _SHOWN} more, which `cell check` lists"] if len(problems) > _SHOWN else []
+        super().__init__("\n".join(problems[:_SHOWN] + rest))
+        self.problems = problems
+
 
 def read_corpus(path: str | os.PathLike[str]) -> list[Row]:
-    manifest = Path(path) / "manifest.csv" if Path(path).is_dir() else Path(path)
-    if not manifest.is_file():
-        raise CorpusError(f"{manifest}: does not exist")
-    rows = []
-    for number, cells in enumerate(csv.DictReader(manifest.read_text("utf-8-sig").splitlines()), 2):
-        audio, images = manifest.parent / cells["audio"], manifest.parent / cells["images"]
-        views = distinct_views(pictures_in(images) if images.is_dir() else [images])
-        stills = Stills("".join(views), tuple(Path(str(file)) for file in views.values()))
-        start, end = (float(cells[name]) if cells.get(name) else None for name in ("start", "end"))
-        speaker = cells.get("speaker") or ""
-        content = hashlib.sha256(repr((digest(audio), stills.digest, start, end, speaker)).encode()).hexdigest()[:20]
-        recording = Recording(id=content, source=cells["audio"], images=cells["images"], speaker=speaker)
-        rows.append(Row(recording, f"{manifest}, row {number}", audio, stills, start, end, sound_duration(audio)))
-    return rows
+    """The corpus's recordings in order, each once. Raises with every problem that shows without decoding them."""
+    rows, problems = survey(Path(path))
+    if problems:
+        raise CorpusError(problems)
+    return distinct(rows)
+
+
+def distinct(rows: list[Row]) -> list[Row]:
+    first: dict[str, Row] = {}
+    for row in rows:
+        first.setdefault(row.recording.id, row)
+    return list(first.values())
+
+
+def survey(path: Path) -> tuple[list[Row], list[str]]:
+    """The rows that seem sound, and the problems of the others."""
+    try:
+        sources = _sources(path)
+        if sources[0].suffix.lower() in VIDEO_SUFFIXES:
+            return _videos(sources)
+        manifest = Manifest(sources[0])
+    except CellError as error:
+        return [], [str(error)]
+    except OSError as error:
+        return [], [f"{path}: cannot be read ({error.strerror})"]
+    nothing = [] if manifest.rows else [f"{sources[0]}: its tiers and spans leave nothing to learn from"]
+    return manifest.rows, list(dict.fromkeys(manifest.problems)) or nothing
+
+
+def _sources(path: Path) -> list[Path]:
+    if not path.exists():
+        raise CellError(f"{path}: does not exist")
+    if path.suffix.lower() in FORMATS and not path.is_dir():
+        raise CellError(f"{path}: name it in a manifest's 'annotation' column, beside its 'audio' and 'images'")
+    if path.suffix.lower() in _SOUND_SUFFIXES and not path.is_dir():
+        raise CellError(f"{path}: sound alone shows nothing; list it in a manifest with columns 'audio' and 'images'")
+    if not path.is_dir():
+        return [path]
+    files = sorted(file for file in path.iterdir() if file.is_file() and not file.name.startswith("."))
+    manifests = [file for name in _MANIFESTS for file in files if file.name.lower() == name]
+    videos = [file for file in files if file.suffix.lower() in VIDEO_SUFFIXES]
+    tables = [file for file in files if file.suffix.lower() in (".csv", ".xlsx")]
+    if not manifests and (tables or not videos):
+        hint = f"; if {tables[0].name} is the manifest, give its path" if tables else " and no videos"
+        raise CellError(f"{path}: holds no manifest.csv{hint}")
+    return manifests[:1] or videos
+
+
+def _videos(paths: list[Path]) -> tuple[list[Row], list[str]]:
+    files, rows, problems = CorpusFiles(), [], []
+    for path in paths:
+        try:
+            video, sound = files.pictures(path), files.sound(path)
+        except CellError as error:
+            problems.append(str(error))
+            continue
+        recording = Recording(id=content_id(sound.digest, video.digest), source=path.name, images=path.name)
+        rows.append(Row(recording, "", path, video, file_duration=sound.duration))
+    return sorted(rows, key=lambda row: row.recording.id), problems

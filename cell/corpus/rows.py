@@ -1,19 +1,29 @@
 """One recording of a corpus, and the messages that play it."""
 
+import bisect
+import functools
+import hashlib
 import heapq
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+import msgspec
+import numpy as np
+
 from cell_media.pictures import MAX_VIEWS, framed
 from cell_media.sound import sound_messages
 from cell_media.stills import read_still
 from cell_media.video import FRAME_RATE, video_frames
 from cell_protocol.errors import CellError
-from cell_protocol.messages.base import Message, Recording
+from cell_protocol.messages.base import Array, Message, Recording
 from cell_protocol.messages.hearing import Sound
 from cell_protocol.messages.seeing import Channel, Image, Reading
+
+Span = tuple[float, float]
+_FADE = 0.02
+"""Seconds over which sound that is not to be heard dies away, so that the cut makes no click."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +53,8 @@ class Row:
     file_duration: float | None = None
     """Of the whole sound file, if its header says."""
     senses: tuple[Channel, ...] = ()
+    heard: tuple[Span, ...] | None = None
+    """If given, all sound outside these spans is silenced."""
 
     @property
     def duration(self) -> float:
@@ -50,24 +62,67 @@ class Row:
         ends = [end for end in (self.end, self.file_duration) if end is not None]
         return max(0.0, min(ends, default=0.0) - (self.start or 0.0))
 
+    @property
+    def shows_a_clip(self) -> bool:
+        """Whether its video is too short to have been filmed alongside the sound, and just shows the object."""
+        duration = self.pictures.duration if isinstance(self.pictures, Video) else None
+        return duration is not None and duration < (self.file_duration or 0.0) / 2
+
     def messages(self) -> Iterator[Message]:
         """Readings and stills, then the sound. A video's frames come just before the sound that they overlap."""
         try:
             yield from (Reading(recording=self.recording, channel=channel) for channel in self.senses)
-            sounds = sound_messages(self.recording, self.audio, self.start, self.end)
-            yield from heapq.merge(self.images(), sounds, key=_due)
+            streams: list[Iterator[Image | Sound]] = [self.images(), self.sounds()]
+            yield from heapq.merge(*streams, key=_due)
         except CellError as error:
             raise CellError(f"{self.place}: {error}" if self.place else str(error)) from error
 
+    def sounds(self) -> Iterator[Sound]:
+        for sound in sound_messages(self.recording, self.audio, self.start, self.end):
+            yield sound if self.heard is None else _silenced_outside(self.heard, sound)
+
     def images(self) -> Iterator[Image]:
         if isinstance(self.pictures, Stills):
-            return framed(self.recording, ((None, read_still(file)) for file in self.pictures.files))
+            views = (_view(self.pictures.digest, file).copy() for file in self.pictures.files)
+            return framed(self.recording, ((None, pixels) for pixels in views))
         video = self.pictures
-        if video.duration and self.file_duration and video.duration < self.file_duration / 2:
-            # Too short to have been filmed alongside the sound: a clip that shows the object from several sides.
+        if self.shows_a_clip and video.duration:
             frames = video_frames(video.file, frame_rate=min(FRAME_RATE, MAX_VIEWS / video.duration))
             return framed(self.recording, ((None, pixels) for _, pixels in frames))
         return framed(self.recording, video_frames(video.file, self.start, self.end))
+
+
+def content_id(
+    sound: str,
+    pictures: str,
+    start: float | None = None,
+    end: float | None = None,
+    speaker: str = "",
+    heard: tuple[Span, ...] | None = None,
+    senses: tuple[Channel, ...] = (),
+) -> str:
+    """A recording's id, from the hashes of its files and all else that bears on what it teaches."""
+    readings = [(channel.name, channel.values.tolist()) for channel in senses]
+    return hashlib.sha256(repr((sound, pictures, start, end, speaker, heard, readings)).encode()).hexdigest()[:20]
+
+
+@functools.lru_cache(2 * MAX_VIEWS)
+def _view(digest: str, file: Path) -> Array:
+    """Rows show the same objects again and again. The hash is there to notice a file that has changed."""
+    return read_still(file)
+
+
+def _silenced_outside(spans: tuple[Span, ...], sound: Sound) -> Sound:
+    times = sound.start + np.arange(len(sound.samples)) / sound.rate
+    gain = np.zeros(len(times), np.float32)
+    for index in range(bisect.bisect(spans, sound.start - _FADE, key=lambda span: span[1]), len(spans)):
+        start, end = spans[index]
+        first, after = np.searchsorted(times, (start - _FADE, end + _FADE))
+        if first == len(times):
+            break
+        inside = np.minimum(times[first:after] - start, end - times[first:after])
+        gain[first:after] = np.maximum(gain[first:after], np.clip(1 + inside / _FADE, 0, 1))
+    return msgspec.structs.replace(sound, samples=sound.samples * gain)
 
 
 def _due(message: Image | Sound) -> float:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 from cell_media.files import File, digest
 from cell_media.limits import MAX_SECONDS
@@ -10,6 +11,8 @@ from cell_media.stills import is_still, pictures_in, read_still
 from cell_media.video import video_frames
 from cell_protocol.messages.base import Array, Recording
 from cell_protocol.messages.seeing import Image
+
+AnyFile = TypeVar("AnyFile", bound=File)
 
 MAX_VIEWS = 256
 """Of one object. A view-set takes only 15, so more are thinned out; the papers drew from 209."""
@@ -35,7 +38,7 @@ def image_messages(
     return framed(recording, ((None, read_still(file)) for file in distinct_views(files).values()))
 
 
-def distinct_views(files: Iterable[File]) -> dict[str, File]:
+def distinct_views(files: Iterable[AnyFile]) -> dict[str, AnyFile]:
     """Pictures by their hashes and in the order of those, so that names and copies make no difference."""
     by_content = {digest(file): file for file in files}
     return {content: by_content[content] for content in sorted(by_content)[:MAX_VIEWS]}

@@ -28,6 +28,8 @@ class _Track(NamedTuple):
     duration: float | None
     blocks: Iterator[Array]
     """Mono, from the start of the span on, without gaps."""
+    guessed: bool = False
+    """The duration may be no more than an estimate from the bit rate."""
 
 
 def sound_messages(
@@ -63,7 +65,10 @@ def sound_messages(
 def sound_duration(file: File) -> float | None:
     """Seconds, if the header says. Refuses a file that has no sound or is past the limits."""
     with _track(file, 0.0, None, MAX_SECONDS) as track:
-        return track.duration
+        if not track.guessed:
+            return track.duration
+    with container(file, "sound") as media:  # counting packets is far quicker than decoding them
+        return float(sum(packet.duration * packet.time_base for packet in media.demux(audio=0) if packet.duration))
 
 
 def wav_bytes(samples: Array, rate: int = SAMPLE_RATE) -> bytes:
@@ -150,7 +155,8 @@ def _ffmpeg_track(file: File, start: float, end: float | None) -> Iterator[_Trac
 
         stop = math.inf if end is None else round(end * rate)
         blocks = _span(timed_blocks(), round(start * rate), stop, rate)
-        yield _Track(rate, stream.channels, media.duration / 1e6 if media.duration else None, blocks)
+        duration = media.duration / 1e6 if media.duration else None
+        yield _Track(rate, stream.channels, duration, blocks, guessed=media.format.name in ("mp3", "aac"))
 
 
 def _span(timed_blocks: Iterable[tuple[int | None, Array]], start: int, stop: float, rate: int) -> Iterator[Array]:

@@ -17,6 +17,21 @@ if TYPE_CHECKING:
     from av.video.reformatter import VideoReformatter
 
 FRAME_RATE = 10.0
+VIDEO_SUFFIXES = {
+    ".mp4",
+    ".mov",
+    ".m4v",
+    ".mkv",
+    ".webm",
+    ".avi",
+    ".mts",
+    ".m2ts",
+    ".ts",
+    ".mpg",
+    ".mpeg",
+    ".wmv",
+    ".3gp",
+}
 
 
 def video_duration(file: File) -> float | None:

@@ -1,0 +1,86 @@
+"""`cell check`: every problem in a corpus at once, before any learning."""
+
+import argparse
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from rich.console import Console
+from rich.progress import track
+
+from cell.corpus.reader import distinct, survey
+from cell.corpus.rows import Row
+from cell_protocol.errors import CellError
+
+_SILENT = 1e-4
+"""A peak below this, 80 dB under full scale, is a few steps of 16-bit sound."""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("corpus", type=Path, help="a manifest, a folder with manifest.csv, a video or a folder of them")
+    parser.add_argument("--quick", action="store_true", help="read the files' headers only, without decoding them")
+
+
+def run(args: argparse.Namespace) -> int:
+    listed, problems = survey(args.corpus)
+    rows = distinct(listed)
+    originals = {row.recording.id: row for row in rows}
+    warnings = [
+        f"{_place(row)}: repeats {_place(originals[row.recording.id])}, and will count once"
+        for row in listed
+        if originals[row.recording.id] is not row
+    ]
+    console = Console(stderr=True)
+    for row in track(
+        [] if args.quick else rows, "Decoding", console=console, transient=True, disable=not sys.stderr.isatty()
+    ):
+        found, doubts = _decode(row)
+        problems += found
+        warnings += doubts
+    for kind, lines in (("warning", warnings), ("problem", problems)):
+        for line in dict.fromkeys(lines):
+            print(f"{kind}: {line}")
+    if problems:
+        print(_count(len(set(problems)), "problem"))
+        return 1
+    minutes = sum(row.duration for row in rows) / 60
+    print(f"No problems: {_count(len(rows), 'recording')}, {minutes:.1f} minutes of sound")
+    return 0
+
+
+def _decode(row: Row) -> tuple[list[str], list[str]]:
+    """A row's problems and warnings. Sound and pictures are played apart, so that one cannot hide the other's."""
+    problems, warnings = [], []
+    for inspect in (_sound_warnings, _picture_warnings):
+        try:
+            warnings += [f"{_place(row)}: {warning}" for warning in inspect(row)]
+        except CellError as error:
+            problems.append(f"{row.place}: {error}" if row.place else str(error))
+    return problems, warnings
+
+
+def _sound_warnings(row: Row) -> Iterator[str]:
+    if max(float(np.abs(sound.samples).max(initial=0)) for sound in row.sounds()) < _SILENT:
+        yield f"{row.recording.source} is silent here"
+
+
+def _picture_warnings(row: Row) -> Iterator[str]:
+    blank, last = True, None
+    for image in row.images():
+        blank = blank and (image.pixels is None or int(np.ptp(image.pixels, axis=(0, 1)).max()) < 8)
+        last = image.time
+    if blank:
+        yield f"{row.recording.images} is blank here"
+    elif row.shows_a_clip:
+        yield f"{row.recording.images} is under half as long as its sound, so its frames count as views of one object"
+    elif last is not None and last < (row.start or 0.0) + row.duration - 2:
+        yield f"{row.recording.images} ends at {last:.1f} s, before its sound does"
+
+
+def _place(row: Row) -> str:
+    return row.place or str(row.audio)
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,191 @@
+"""From a manifest's lines to rows, gathering every problem on the way."""
+
+import bisect
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from cell.corpus.annotations import Interval
+from cell.corpus.files import CorpusFiles, SoundFile, fold
+from cell.corpus.numbers import Numbers
+from cell.corpus.rows import Row, Span, Stills, Video, content_id
+from cell.corpus.tables import REQUIRED, SENSE, Line, read_table
+from cell_media.files import MediaError
+from cell_protocol.errors import CellError
+from cell_protocol.messages.base import Recording
+from cell_protocol.messages.seeing import Channel
+
+_OVERRUN = 1.0
+"""Seconds by which a span may pass the end of its sound: people round."""
+
+
+class Manifest:
+    """`rows` holds what can be played, and `problems` one line for each thing that is wrong."""
+
+    def __init__(self, path: Path) -> None:
+        table = read_table(path)
+        self.rows: list[Row] = []
+        self.problems: list[str] = [] if table.lines else [f"{path}: has no rows below its header"]
+        self._folder = path.parent
+        self._files = CorpusFiles()
+        cells = [(name, cell) for line in table.lines for name, cell in line.cells.items()]
+        numeric = (cell for name, cell in cells if name in ("start", "end") or name.startswith(SENSE))
+        self._numbers = Numbers(numeric, table.delimiter)
+        self._senses: dict[str, list[str]] = defaultdict(list)
+        for column in sorted({name for name, _ in cells if name.startswith(SENSE)}):
+            self._senses[column.split(":")[1]].append(column)
+        self._speech: dict[tuple[Path, str], list[Span]] = {}
+        for line in table.lines:
+            self._line, self._place = line, f"{path}, row {line.number}"
+            self._read_line(line)
+
+    def _read_line(self, line: Line) -> None:
+        known = len(self.problems)
+        self._check_layout(line)
+        if len(self.problems) > known:
+            return
+        with self._about("audio"):
+            audio = self._find("audio")
+            sound = self._files.sound(audio)
+        with self._about("images"):
+            images = self._find("images")
+            if "object_tier" not in line.cells:
+                self._files.pictures(images)
+        start, end = self._time("start"), self._time("end")
+        senses = tuple(filter(None, map(self._reading, self._senses)))
+        objects, speech = None, None
+        if "annotation" in line.cells:
+            with self._about("annotation"):
+                annotation = self._find("annotation")
+                if "object_tier" in line.cells:
+                    objects = self._tier(annotation, line.text("object_tier"))
+                if "speech_tier" in line.cells:
+                    speech = self._speech_spans(annotation, line.text("speech_tier"))
+        if len(self.problems) > known or not self._span_fits(sound, start, end):
+            return
+        speaker = line.text("speaker")
+        for spelling, pictures, since, until in self._episodes(images, objects, start, end):
+            heard = None if speech is None else _overlapping(speech, since, until)
+            if (objects is None or self._span_fits(sound, since, until)) and heard != ():
+                since = since or None
+                identity = content_id(sound.digest, pictures.digest, since, until, speaker, heard, senses)
+                recording = Recording(id=identity, source=line.text("audio"), images=spelling, speaker=speaker)
+                self.rows.append(
+                    Row(recording, self._place, audio, pictures, since, until, sound.duration, senses, heard)
+                )
+
+    def _check_layout(self, line: Line) -> None:
+        tiers = [column for column in ("object_tier", "speech_tier") if column in line.cells]
+        if line.surplus:
+            self._report("has more cells than the header; a name or number with a comma in it needs quotation marks")
+        for column in (*REQUIRED, *(["annotation"] if tiers else [])):
+            if column not in line.cells:
+                self._report(f"{column} is empty")
+        if "annotation" in line.cells and not tiers:
+            self._report("an annotation needs an object_tier or a speech_tier to say what to take from it")
+        for column in line.cells:
+            if re.search("[\udc80-\udcff]", line.text(column)):
+                self._report(f"{column} is not UTF-8 text; save the manifest as 'CSV UTF-8' or as .xlsx")
+
+    def _episodes(
+        self, images: Path, objects: list[Interval] | None, start: float | None, end: float | None
+    ) -> Iterator[tuple[str, Stills | Video, float | None, float | None]]:
+        """The whole line, or each interval of its object tier with the pictures that the label names."""
+        spelling = self._line.text("images")
+        if objects is None:
+            yield spelling, self._files.pictures(images), start, end
+            return
+        for interval in objects:
+            since, until = max(interval.start, start or 0.0), min(interval.end, interval.end if end is None else end)
+            if since >= until:
+                continue
+            with self._about("images", f", for the label {interval.label!r}"):
+                if not images.is_dir():
+                    yield spelling, self._files.pictures(images), since, until
+                elif interval.label:
+                    found = self._files.find_object(images, interval.label)
+                    yield spelling.rstrip("/\\") + "/" + found.name, self._files.pictures(found), since, until
+
+    def _span_fits(self, sound: SoundFile, start: float | None, end: float | None) -> bool:
+        if end is not None and end <= (start or 0.0):
+            self._report(f"ends at {end:g} s, which is not after its start at {start or 0:g} s")
+            return False
+        for name, time, slack in (("starts", start, 0.0), ("ends", end, _OVERRUN)):
+            if time and sound.duration is not None and time >= sound.duration + slack:
+                hint = " (times are seconds, and a spreadsheet takes 1:23 for hours and minutes: type 0:01:23)"
+                hint = hint if time > 10 * sound.duration or time % 60 == 0 else ""
+                self._report(f"{name} at {time:g} s, but {self._line.text('audio')} lasts {sound.duration:.1f} s{hint}")
+                return False
+        return True
+
+    def _time(self, column: str) -> float | None:
+        try:
+            return self._numbers.seconds(self._line.cells[column]) if column in self._line.cells else None
+        except CellError as error:
+            self._report(f"{column} {error}")
+            return None
+
+    def _reading(self, sense: str) -> Channel | None:
+        columns, cells = self._senses[sense], self._line.cells
+        if not any(column in cells for column in columns):
+            return None
+        values = []
+        for column in columns:
+            try:
+                if column not in cells:
+                    raise CellError(f"is empty, but other parts of {sense} are given")
+                values.append(self._numbers.number(cells[column]))
+                if abs(values[-1]) > 1e15:
+                    raise CellError(f"{values[-1]:g} is beyond the limit of 1e15")
+            except CellError as error:
+                self._report(f"{column} {error}")
+                return None
+        encoder = "manifest " + " ".join(columns)
+        return Channel(name=sense, encoder=encoder, metric="euclidean", values=np.array([values], np.float32))
+
+    def _tier(self, annotation: Path, name: str) -> list[Interval]:
+        tiers = self._files.tiers(annotation)
+        matches = [name] if name in tiers else [tier for tier in tiers if fold(tier) == fold(name)]
+        if len(matches) != 1:
+            raise CellError(f"has no tier {name!r}; it has {', '.join(map(repr, tiers)) or 'none'}")
+        if not tiers[matches[0]]:
+            raise CellError(f"has no timed intervals on the tier {name!r}")
+        return tiers[matches[0]]
+
+    def _speech_spans(self, annotation: Path, names: str) -> list[Span]:
+        """The intervals of one or more tiers, joined where they overlap."""
+        if (annotation, names) not in self._speech:
+            tiers = [names] if names in self._files.tiers(annotation) else re.split(r"\s*[+,;]\s*", names)
+            spans: list[Span] = []
+            for start, end, _ in sorted(each for name in tiers for each in self._tier(annotation, name)):
+                if spans and start <= spans[-1][1]:
+                    spans[-1] = (spans[-1][0], max(end, spans[-1][1]))
+                else:
+                    spans.append((start, end))
+            self._speech[annotation, names] = spans
+        return self._speech[annotation, names]
+
+    def _find(self, column: str) -> Path:
+        return self._files.find(self._folder, self._line.text(column))
+
+    def _report(self, problem: str) -> None:
+        self.problems.append(f"{self._place}: {problem}")
+
+    @contextmanager
+    def _about(self, column: str, inside: str = "") -> Iterator[None]:
+        """Reports a problem with the file that a column names, and goes on."""
+        try:
+            yield
+        except CellError as error:
+            cause = error.cause if isinstance(error, MediaError) else error
+            self._report(f"{column} {self._line.text(column)}{inside}: {cause}")
+
+
+def _overlapping(spans: list[Span], start: float | None, end: float | None) -> tuple[Span, ...]:
+    first = bisect.bisect_right(spans, start or 0.0, key=lambda span: span[1])
+    after = len(spans) if end is None else bisect.bisect_left(spans, end, key=lambda span: span[0])
+    return tuple(spans[first:after])

@@ -1,0 +1,118 @@
+import io
+
+import numpy as np
+import pytest
+import soundfile
+
+from cell_media.sound import sound_duration, sound_messages, wav_bytes
+from cell_protocol.errors import CellError
+from cell_protocol.messages.base import Recording
+from tests.media.making import encode, sweep
+
+RECORDING = Recording(id="r")
+
+
+def decode(file, *span, **options):
+    messages = list(sound_messages(RECORDING, file, *span, **options))
+    return messages, np.concatenate([message.samples for message in messages])
+
+
+def error(samples, expected):
+    return np.sqrt(np.mean((samples - expected) ** 2))
+
+
+@pytest.mark.parametrize(
+    ("name", "rate", "channels", "how"),
+    [
+        ("a.wav", 8_000, 1, "PCM_U8"),
+        ("a.wav", 44_100, 2, "PCM_24"),
+        ("a.wav", 48_000, 6, "FLOAT"),
+        ("a.flac", 22_050, 2, "PCM_16"),
+        ("a.ogg", 16_000, 1, "OPUS"),
+        ("a.ogg", 16_000, 1, "VORBIS"),
+        ("a.mp3", 44_100, 2, "libmp3lame"),
+        ("a.m4a", 44_100, 2, "aac"),
+        ("a.webm", 48_000, 1, "libopus"),
+    ],
+)
+def test_every_format_gives_the_same_sound_at_the_same_time(tmp_path, name, rate, channels, how):
+    path, sound = tmp_path / f"é {name}", sweep(4, rate)
+    if how.isupper():
+        soundfile.write(path, np.tile(sound[:, None], channels), rate, how)
+    else:
+        encode(path, sound, rate, how, layout=["mono", "stereo"][channels - 1])
+    messages, whole = decode(io.BytesIO(path.read_bytes()))
+    assert (messages[0].rate, whole.dtype) == (rate, np.float32)
+    assert error(whole[: 3 * rate], sound[: 3 * rate]) < 0.03
+    assert sound_duration(path) == pytest.approx(4, abs=0.1)
+    messages, part = decode(path, 2.0, 3.5)
+    assert (messages[0].start, len(part)) == (2.0, 1.5 * rate)
+    # WebM's timestamps are whole milliseconds.
+    shifts = range(-rate // 1000, rate // 1000) if name.endswith("webm") else [0]
+    assert min(error(part, sound[2 * rate + shift :][: len(part)]) for shift in shifts) < 0.03
+
+
+def test_chunks_run_on_and_mark_both_ends(tmp_path):
+    soundfile.write(tmp_path / "a.wav", sweep(31, 8000), 8000)
+    messages, _ = decode(tmp_path / "a.wav", 1.0)
+    assert [(m.start, m.first, m.last) for m in messages] == [(1, True, False), (11, False, False), (21, False, True)]
+
+
+def test_a_file_without_samples_is_one_empty_message():
+    messages, samples = decode(io.BytesIO(wav_bytes(np.zeros(0, np.int16))))
+    assert [(m.first, m.last) for m in messages] == [(True, True)]
+    assert len(samples) == 0
+
+
+def test_a_dropout_becomes_silence_and_later_sound_keeps_its_time(tmp_path):
+    sound = sweep(4, 48_000)
+    _, samples = decode(encode(tmp_path / "a.mka", sound, codec="flac", skip=(1, 2)))
+    assert len(samples) == pytest.approx(len(sound), abs=48)
+    assert not samples[55_000:90_000].any()
+
+
+def test_bad_files_name_their_cause(tmp_path):
+    (tmp_path / "empty.wav").touch()
+    (tmp_path / "text.wav").write_text("not sound at all" * 20)
+    soundfile.write(tmp_path / "nan.wav", np.full(100, np.nan), 8000, "FLOAT")
+    soundfile.write(tmp_path / "slow.wav", np.zeros(100), 10)
+    causes = {"none": "does not exist", "empty": "is empty", "text": "cannot be decoded", "nan": "not numbers"}
+    for name, cause in (causes | {"slow": "rate of 10 Hz"}).items():
+        with pytest.raises(CellError, match=f"{name}.wav: .*{cause}"):
+            decode(tmp_path / f"{name}.wav")
+    with pytest.raises(CellError, match="longer than the limit of 1 s"):
+        decode(io.BytesIO(wav_bytes(np.zeros(32_000, np.int16))), max_seconds=1)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("list.m3u8", "#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\n{}\n#EXT-X-ENDLIST\n"),
+        ("list.ffconcat", "ffconcat version 1.0\nfile other.ts\n"),
+    ],
+)
+def test_a_playlist_does_not_open_the_file_that_it_names(tmp_path, monkeypatch, name, text):
+    import av
+
+    monkeypatch.chdir(tmp_path)
+    other = encode(tmp_path / "other.ts", sweep(1, 48_000))
+    (tmp_path / name).write_text(text.format(other))
+    with av.open(name) as unguarded:
+        assert next(unguarded.decode(audio=0)).samples
+    for file in (name, io.BytesIO((tmp_path / name).read_bytes())):
+        with pytest.raises(CellError, match="cannot be decoded"):
+            decode(file)
+
+
+@pytest.mark.parametrize(("name", "codec"), [("a.flac", "flac"), ("a.opus", "libopus"), ("a.m4a", "aac")])
+def test_damage_gives_sound_or_a_clear_error(tmp_path, name, codec):
+    clean = np.frombuffer(encode(tmp_path / name, sweep(0.5, 48_000), codec=codec).read_bytes(), np.uint8)
+    random, refused = np.random.default_rng(0), 0
+    for trial in range(40):
+        damaged = clean[: random.integers(1, len(clean)) if trial % 2 else None].copy()
+        damaged[random.integers(len(damaged), size=6)] = random.integers(256, size=6)
+        try:
+            assert decode(io.BytesIO(damaged.tobytes()), max_seconds=60)[0][-1].last
+        except CellError:
+            refused += 1
+    assert refused
