@@ -1,0 +1,54 @@
+"""The audio service: Sound in, Features out."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from cell_audio.features import FeatureStream
+from cell_protocol.messages.base import SAMPLE_RATE, Message
+from cell_protocol.messages.hearing import Features, Sound
+from cell_protocol.service import Service
+from cell_protocol.settings import Settings
+
+MOST_OPEN_RECORDINGS = 256  # past this, the one that has been quiet for longest is taken to be abandoned
+GAP_SECONDS = 0.05  # a chunk further than this from where the last one ended does not continue it
+
+
+@dataclass
+class Stretch:
+    """Unbroken sound of one recording."""
+
+    features: FeatureStream
+    start: float
+    heard_until: float
+    samples_sent: int = 0
+
+    def is_continued_by(self, sound: Sound) -> bool:
+        return sound.rate == self.features.rate and abs(sound.start - self.heard_until) <= GAP_SECONDS
+
+    def describe(self, sound: Sound) -> Features:
+        frames = self.features.push(sound.samples, sound.last)
+        start = self.start + self.samples_sent / SAMPLE_RATE
+        self.samples_sent += len(frames.sound)
+        self.heard_until = sound.start + len(sound.samples) / sound.rate
+        return Features(recording=sound.recording, start=start, first=sound.first, last=sound.last, **frames._asdict())
+
+
+class AudioService(Service):
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        self._open: dict[tuple[str, str], Stretch] = {}
+
+    def handle(self, message: Message) -> Iterator[Message]:
+        if not isinstance(message, Sound):
+            return
+        key = (message.recording.rig, message.recording.id)
+        stretch = self._open.pop(key, None)
+        if message.first or stretch is None or not stretch.is_continued_by(message):
+            stretch = Stretch(FeatureStream(message.rate), message.start, message.start)
+        features = stretch.describe(message)
+        if not message.last:
+            self._open[key] = stretch
+        if len(self._open) > MOST_OPEN_RECORDINGS:
+            del self._open[next(iter(self._open))]
+        if len(features.sound) or message.first or message.last:
+            yield features

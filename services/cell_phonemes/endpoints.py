@@ -1,0 +1,60 @@
+"""Finds utterances in the network's silence probability. Everything here counts in steps of 20 ms."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+PAUSE = 20  # this much silence ends an utterance
+MARGIN = 5  # silence kept on each side
+LEAST_SPEECH = 5  # anything shorter is a click or a breath
+LONGEST = 600
+CUT_WINDOW = 9  # a forced cut falls in the middle of the most silent stretch of this length
+
+
+def quietest_point(silence: list[float]) -> int:
+    """Where to cut an utterance that is too long: in its later two thirds, leaving something on both sides."""
+    earliest = len(silence) // 3
+    window = np.hanning(CUT_WINDOW + 2)[1:-1]
+    return earliest + CUT_WINDOW // 2 + int(np.convolve(silence[earliest:-PAUSE], window, "valid").argmax())
+
+
+class Endpointer:
+    """Decides step by step, so the utterances do not depend on how the stream is cut into chunks."""
+
+    def __init__(self) -> None:
+        self.start = 0
+        """No utterance still to come begins before this step."""
+        self._silence: list[float] = []  # from `start` on
+        self._pause: int | None = None  # steps since the last speech; None between utterances
+
+    def push(self, silence: Iterable[float], last: bool = False) -> Iterator[tuple[int, int]]:
+        """The first step, and the step after the last, of each utterance that has ended."""
+        for probability in silence:
+            self._silence.append(probability)
+            if probability < 0.5:
+                self._pause = 0
+            elif self._pause is not None:
+                self._pause += 1
+            if self._pause is None:
+                self._advance(len(self._silence) - MARGIN)
+            elif self._pause >= PAUSE:
+                yield from self._end(self._pause)
+            elif len(self._silence) >= LONGEST:
+                yield from self._cut(quietest_point(self._silence))
+        if last and self._pause is not None:
+            yield from self._end(self._pause)
+
+    def _end(self, pause: int) -> Iterator[tuple[int, int]]:
+        self._pause = None
+        yield from self._cut(len(self._silence) - max(0, pause - MARGIN))
+        self._advance(len(self._silence) - MARGIN)
+
+    def _cut(self, length: int) -> Iterator[tuple[int, int]]:
+        if sum(probability < 0.5 for probability in self._silence[:length]) >= LEAST_SPEECH:
+            yield self.start, self.start + length
+        self._advance(length)
+
+    def _advance(self, steps: int) -> None:
+        if steps > 0:
+            del self._silence[:steps]
+            self.start += steps

@@ -1,0 +1,105 @@
+"""Context-independent phoneme HMMs, joined by a phoneme bigram, and the Viterbi search through them.
+
+Silence is phoneme 0 and state 0. Every other phoneme has three states, passed from left to right.
+"""
+
+from dataclasses import dataclass
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+SILENCE = "SIL"
+STATES_PER_PHONEME = 3
+
+# Chosen on speakers held out of training.
+PRIOR_WEIGHT = 0.2
+BIGRAM_WEIGHT = 1.0
+PHONEME_PENALTY = -2.0
+
+
+def state_count(phonemes: int) -> int:
+    return 1 + STATES_PER_PHONEME * (phonemes - 1)
+
+
+def phoneme_of(states: NDArray[np.integer]) -> NDArray[np.int64]:
+    return (states.astype(np.int64) + STATES_PER_PHONEME - 1) // STATES_PER_PHONEME
+
+
+def first_states(phonemes: int) -> NDArray[np.int64]:
+    return np.searchsorted(phoneme_of(np.arange(state_count(phonemes))), np.arange(phonemes))
+
+
+def phoneme_starts(states: NDArray[np.integer]) -> NDArray[np.int64]:
+    """The frames of a state path at which a phoneme begins, also where it follows itself."""
+    begins = (np.diff(phoneme_of(states), prepend=-1) != 0) | (np.diff(states, prepend=0) < 0)
+    return np.flatnonzero(begins)
+
+
+@dataclass(frozen=True)
+class PhonemeHmms:
+    prior: NDArray[np.float32]  # (states,) share of all frames
+    stay: NDArray[np.float32]  # (states,) probability of lasting one more frame
+    bigram: NDArray[np.float32]  # (phonemes, phonemes) probability of the column after the row
+
+    def posteriors(self, state_posteriors: NDArray[np.float32]) -> NDArray[np.float32]:
+        """Sum each phoneme's states: (frames, phonemes)."""
+        return np.add.reduceat(state_posteriors, first_states(len(self.bigram)), axis=1)
+
+    def single_state_stay(self) -> NDArray[np.float64]:
+        """For each phoneme, the self-transition of one state that lasts as long, on average, as its three."""
+        mean_frames = np.add.reduceat(1 / (1 - self.stay.astype(np.float64)), first_states(len(self.bigram)))
+        return np.asarray(1 - 1 / mean_frames)
+
+    def log_likelihoods(self, state_posteriors: NDArray[np.float32]) -> NDArray[np.float32]:
+        return np.asarray(np.log(state_posteriors + 1e-10) - PRIOR_WEIGHT * np.log(self.prior), np.float32)
+
+    def decode(self, state_posteriors: NDArray[np.float32]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """The most likely phonemes, and their boundaries in frames (one more than there are phonemes)."""
+        states = viterbi(
+            self.log_likelihoods(state_posteriors),
+            np.log(self.stay),
+            np.log1p(-self.stay),
+            BIGRAM_WEIGHT * np.log(self.bigram) - PHONEME_PENALTY,
+            first_states(len(self.bigram)),
+        )
+        starts = phoneme_starts(states)
+        return phoneme_of(states[starts]), np.append(starts, len(states))
+
+
+@numba.njit(cache=True, nogil=True)
+def viterbi(
+    emission: NDArray[np.float32],
+    stay: NDArray[np.float32],
+    leave: NDArray[np.float32],
+    follow: NDArray[np.float32],
+    first: NDArray[np.int64],
+) -> NDArray[np.int64]:
+    """The best state for each frame, from log probabilities. A path may begin and end anywhere, as a cut can."""
+    frames, states = emission.shape
+    path = np.zeros(frames, np.int64)
+    if frames == 0:
+        return path
+    last = np.append(first[1:], states) - 1
+    came_from = np.empty((frames, states), np.int32)
+    score = emission[0].astype(np.float64)
+    for frame in range(1, frames):
+        leaving = score + leave
+        arriving = np.roll(leaving, 1)
+        came_from[frame] = np.arange(-1, states - 1)
+        for phoneme in range(len(first)):
+            best, source = -np.inf, 0
+            for before in range(len(first)):
+                candidate = leaving[last[before]] + follow[before, phoneme]
+                if candidate > best:
+                    best, source = candidate, last[before]
+            arriving[first[phoneme]], came_from[frame, first[phoneme]] = best, source
+        for state in range(states):
+            staying = score[state] + stay[state]
+            if staying >= arriving[state]:
+                came_from[frame, state] = state
+            score[state] = max(staying, arriving[state]) + emission[frame, state]
+    path[-1] = np.argmax(score)
+    for frame in range(frames - 1, 0, -1):
+        path[frame - 1] = came_from[frame, path[frame]]
+    return path

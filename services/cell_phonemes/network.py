@@ -1,0 +1,116 @@
+"""The streaming recurrent network: log-mel frames in, HMM-state scores and embeddings out.
+
+It takes a step for every two 10 ms frames. Everything that it remembers is in `State`, so a stream can be cut anywhere.
+"""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+BANDS = 40
+WIDTH = 256
+EMBEDDING_SIZE = 64
+FRAMES_PER_STEP = 2
+DELAY_STEPS = 4  # with the second frame of a step and the analysis window, 100 ms of look-ahead
+LEVEL_DECAY = 0.99  # per step: the running level forgets in two seconds
+LEVEL_FLOOR = 1e-6  # what lies 60 dB under the running level is not heard
+
+State = dict[str, Tensor]
+
+
+class Output(NamedTuple):
+    """Both lag the input by DELAY_STEPS."""
+
+    scores: Tensor  # (streams, frames, states), before the softmax
+    embedding: Tensor  # (streams, steps, EMBEDDING_SIZE), of unit length
+
+
+def with_history(steps: Tensor, length: int, state: State, name: str) -> Tensor:
+    """Put the stream's previous `length` steps in front, and remember the newest ones."""
+    history = state[name] if name in state else steps.new_zeros(len(steps), length, steps.shape[2])
+    joined = torch.cat([history, steps], 1)
+    state[name] = joined[:, -length:].detach()
+    return joined
+
+
+def running_mean(power: Tensor, state: State) -> Tensor:
+    """An exponential average along time, as one cumulative sum."""
+    decay = LEVEL_DECAY ** torch.arange(1, power.shape[1] + 1, device=power.device, dtype=torch.float64)[:, None]
+    mean = decay * (state.get("level", 0) + (1 - LEVEL_DECAY) * torch.cumsum(power / decay, 1))
+    state["level"] = mean[:, -1:]
+    return mean.float()
+
+
+def relative_to_level(filterbank: Tensor, state: State) -> tuple[Tensor, Tensor]:
+    """Each step's frames, and the long-term spectrum, against the running level: the recording's gain cancels."""
+    power = filterbank.exp().unflatten(1, (-1, FRAMES_PER_STEP))
+    spectrum = running_mean(power.mean(2), state)
+    level = spectrum.mean(2, keepdim=True) + 1e-7
+    both = torch.cat([power.flatten(2), spectrum], 2)
+    scaled = (both / level + LEVEL_FLOOR).log() / 4 + 1
+    return scaled[..., :-BANDS], scaled[..., -BANDS:]
+
+
+class Block(nn.Module):
+    """A filter along time for each channel, then a feed-forward layer. Its output lags by `ahead` steps."""
+
+    def __init__(self, name: str, span: int, ahead: int, dropout: float) -> None:
+        super().__init__()
+        self.name, self.span, self.ahead, self.dropout = name, span, ahead, dropout
+        self.filter = nn.Conv2d(WIDTH, WIDTH, (span, 1), groups=WIDTH)
+        self.norm = nn.LayerNorm(WIDTH)
+        self.expand = nn.Linear(WIDTH, 2 * WIDTH)
+        self.contract = nn.Linear(2 * WIDTH, WIDTH)
+
+    def forward(self, steps: Tensor, state: State) -> Tensor:
+        joined = with_history(steps, self.span - 1, state, self.name)
+        # Seen as an image one pixel wide, the steps are already in channels-last order and need no copy.
+        filtered = self.filter(joined[:, :, None].permute(0, 3, 1, 2)).permute(0, 2, 3, 1)[:, :, 0]
+        hidden = functional.dropout(functional.silu(self.expand(self.norm(filtered))), self.dropout, self.training)
+        change: Tensor = self.contract(hidden)
+        return joined.narrow(1, self.span - 1 - self.ahead, steps.shape[1]) + change
+
+
+class PhonemeNetwork(nn.Module):
+    def __init__(self, states: int, dropout: float = 0.0, tap: int = 0) -> None:
+        super().__init__()
+        self.tap = tap
+        self.states = states
+        self.stem = nn.Linear((3 * FRAMES_PER_STEP + 1) * BANDS, WIDTH)
+        self.local = nn.ModuleList(Block(f"local{i}", 5, ahead, dropout) for i, ahead in enumerate([0, 1, 1, 1]))
+        self.recurrent_norm = nn.LayerNorm(WIDTH)
+        self.recurrent = nn.LSTM(WIDTH, WIDTH, batch_first=True)
+        self.late = nn.ModuleList(Block(f"late{i}", 5, 0, dropout) for i in range(2))
+        self.dropout = nn.Dropout(dropout)
+        self.output_norm = nn.LayerNorm(WIDTH)
+        self.output = nn.Linear(WIDTH, FRAMES_PER_STEP * states)
+        self.embed = nn.Sequential(
+            nn.LayerNorm(WIDTH), nn.Linear(WIDTH, WIDTH), nn.SiLU(), nn.Linear(WIDTH, EMBEDDING_SIZE)
+        )
+
+    def forward(self, filterbank: Tensor, state: State) -> Output:
+        """Continue streams by (streams, frames, BANDS): an even number of frames, at most ten minutes of them.
+
+        `state` is updated in place; an empty one starts new streams.
+        """
+        frames, spectrum = relative_to_level(filterbank, state)
+        frames = with_history(frames, 2, state, "stem")
+        steps = self.stem(torch.cat([frames[:, :-2], frames[:, 1:-1], frames[:, 2:], spectrum], 2)).float()
+        for block in self.local:
+            steps = block(steps, state)
+        local = steps
+        steps = steps + self.dropout(self._recur(self.recurrent_norm(steps), state))
+        for block in self.late:
+            steps = block(steps, state)
+        embedding = functional.normalize(self.embed(steps if self.tap else local).float(), dim=2)
+        scores = self.output(self.output_norm(steps)).float()
+        return Output(scores.reshape(len(scores), filterbank.shape[1], -1), embedding)
+
+    def _recur(self, steps: Tensor, state: State) -> Tensor:
+        memory = tuple(state["recurrent"].permute(1, 0, 2)[:, None].contiguous()) if "recurrent" in state else None
+        with torch.autocast(steps.device.type, enabled=False):
+            output, memory = self.recurrent(steps.float(), memory)
+        state["recurrent"] = torch.cat(memory).permute(1, 0, 2).detach()
+        return torch.as_tensor(output)
