@@ -1,0 +1,30 @@
+"""`cell feedback`: confirm, reject, label or forget."""
+
+import argparse
+from contextlib import closing
+from typing import get_args, get_type_hints
+
+from cell import options
+from cell.pipeline import Pipeline, new_request
+from cell.tables import print_entries
+from cell_ltm.memory import Memory
+from cell_protocol.errors import CellError
+from cell_protocol.messages.lexicon import Feedback
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("action", choices=get_args(get_type_hints(Feedback)["action"]))
+    parser.add_argument("target", help="an entry's id, a recording as its manifest spells it, or a speaker")
+    parser.add_argument("label", nargs="?", help='for label: the text; "" removes it')
+    options.add_memory(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    if (args.action == "label") != (args.label is not None):
+        raise CellError("label takes an entry and a text; the other actions take one argument")
+    settings = options.settings_from(args)
+    with closing(Memory(settings.memory)):  # a mistyped name must not make a new memory
+        pass
+    with Pipeline(settings) as pipeline:
+        given = Feedback(request=new_request(), action=args.action, target=args.target, label=args.label)
+        print_entries(pipeline.feedback(given).listed())

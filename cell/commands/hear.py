@@ -1,0 +1,31 @@
+"""`cell hear`: which known words are in each recording."""
+
+import argparse
+from pathlib import Path
+
+from cell import options
+from cell.pipeline import Pipeline, new_request
+from cell.tables import called, print_json, print_table
+from cell_media.sound import sound_messages
+from cell_protocol.messages.base import Recording
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("audio", nargs="+", metavar="AUDIO")
+    options.add_memory(parser)
+    options.add_json(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    rows: list[tuple[str, ...]] = []
+    with Pipeline(options.settings_from(args), writable=False) as pipeline:
+        names = {entry.id: called(entry) for entry in pipeline.lexicon().entries}
+        for source in args.audio:
+            recording = Recording(id=new_request(), source=source, purpose="hear")
+            words = pipeline.hear(sound_messages(recording, Path(source))).words
+            if args.json:
+                print_json({"source": source, "words": words})
+            found = [(source, w.entry, names[w.entry], f"{w.start:.2f}–{w.end:.2f}", f"{w.score:.2f}") for w in words]
+            rows += found or [(source, "", "unknown", "", "")]
+    if not args.json:
+        print_table(["recording", "entry", "word", "seconds", "score"], rows)

@@ -1,0 +1,31 @@
+"""`cell name`: what each picture, or folder of views, is called."""
+
+import argparse
+from pathlib import Path
+
+from cell import options
+from cell.pipeline import Pipeline, new_request
+from cell.tables import called, print_json, print_table
+from cell_media.pictures import image_messages
+from cell_protocol.messages.base import Recording
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("images", nargs="+", metavar="IMAGES", help="a picture, a folder of views, or a video")
+    options.add_memory(parser)
+    options.add_json(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    rows: list[tuple[str, ...]] = []
+    with Pipeline(options.settings_from(args), writable=False) as pipeline:
+        names = {entry.id: called(entry) for entry in pipeline.lexicon().entries}
+        for source in args.images:
+            recording = Recording(id=new_request(), images=source, purpose="name")
+            named = pipeline.name(image_messages(recording, Path(source)))
+            if args.json:
+                print_json({"source": source, "names": named.names})
+            found = [(source, name.entry, names[name.entry], f"{name.score:.2f}") for name in named.names]
+            rows += found or [(source, "", "no object in view" if named.object is None else "unknown", "")]
+    if not args.json:
+        print_table(["pictures", "entry", "word", "score"], rows)

@@ -1,0 +1,106 @@
+"""The whole learner in one process: the same services as on the bus, and so the same lexicon."""
+
+import uuid
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
+from typing import TYPE_CHECKING, Self, TypeVar
+
+from cell.perception import cores, perceive, perceive_rows
+from cell.wiring import Wiring
+from cell_ltm.service import LtmService
+from cell_protocol.errors import CellError
+from cell_protocol.messages.base import Message
+from cell_protocol.messages.learning import Consolidate, Recall, Recollection, Skipped, Stored
+from cell_protocol.messages.lexicon import (
+    Evidence,
+    Explain,
+    Feedback,
+    Heard,
+    Lexicon,
+    ListLexicon,
+    Named,
+    Refusal,
+)
+from cell_protocol.settings import Settings
+
+if TYPE_CHECKING:
+    from cell.corpus import Row
+
+Reply = TypeVar("Reply", bound=Message)
+Progress = Callable[[Stored], None]
+
+
+class Pipeline:
+    def __init__(self, settings: Settings, writable: bool = True) -> None:
+        """Without `writable` it only answers, and may be used while another process learns."""
+        self.settings = settings
+        self.ltm = LtmService(settings, writable)
+        self.memories = Wiring(settings, ("stm", "ltm"), ltm=self.ltm)
+        self.skipped: Counter[tuple[str, str]] = Counter()
+        """Input that could not be used, by its source and the reason."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.memories.close()
+
+    def learn(
+        self, rows: Sequence["Row"], progress: Progress | None = None, executor: Executor | None = None
+    ) -> Lexicon:
+        """Add the rows that the memory does not hold yet. Perception runs on the executor, or on a thread a core."""
+        with ThreadPoolExecutor(cores()) as threads:
+            return self.remember(perceive_rows(self.unheard(rows), self.settings, executor or threads), progress)
+
+    def unheard(self, rows: Sequence["Row"]) -> list["Row"]:
+        known = set(self._ask([Recall(request=new_request())], Recollection).recordings)
+        unheard: dict[str, Row] = {}
+        for row in rows:
+            if row.recording.id not in known:
+                unheard.setdefault(row.recording.id, row)
+        return list(unheard.values())
+
+    def remember(self, recordings: Iterable[Iterable[Message]], progress: Progress | None = None) -> Lexicon:
+        """Learn from each recording's percepts, which `cell.perception` gives."""
+        self._ask([Recall(request=new_request())], Recollection)
+        for percepts in recordings:
+            for percept in percepts:
+                for reply in self.send(percept):
+                    if progress and isinstance(reply, Stored):
+                        progress(reply)
+        return self._ask([Consolidate(request=new_request())], Lexicon)
+
+    def lexicon(self) -> Lexicon:
+        return self._ask([ListLexicon(request=new_request())], Lexicon)
+
+    def explain(self, entry: str) -> Evidence:
+        return self._ask([Explain(request=new_request(), entry=entry)], Evidence)
+
+    def feedback(self, feedback: Feedback) -> Lexicon:
+        return self._ask([feedback], Lexicon)
+
+    def hear(self, messages: Iterable[Message]) -> Heard:
+        """From the sound of a recording whose purpose is `hear`, or from its percepts."""
+        return self._ask(perceive(messages, self.settings), Heard)
+
+    def name(self, messages: Iterable[Message]) -> Named:
+        """From the images of a recording whose purpose is `name`, or from its percepts."""
+        return self._ask(perceive(messages, self.settings), Named)
+
+    def send(self, message: Message) -> list[Message]:
+        """Give the two memories one message, and return their replies."""
+        replies = list(self.memories.send(message))
+        for reply in (message, *replies):
+            if isinstance(reply, Refusal):
+                raise CellError(reply.reason)
+            if isinstance(reply, Skipped):
+                self.skipped[reply.recording.source or reply.recording.images, reply.reason] += reply.count
+        return replies
+
+    def _ask(self, messages: Iterable[Message], kind: type[Reply]) -> Reply:
+        return [reply for message in messages for reply in self.send(message) if isinstance(reply, kind)][-1]
+
+
+def new_request() -> str:
+    return uuid.uuid4().hex

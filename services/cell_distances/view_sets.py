@@ -1,0 +1,17 @@
+"""The papers' visual distance, between whole view-sets."""
+
+import numpy as np
+
+from cell_distances.visual import view_distances, view_set_distance
+from cell_protocol.messages.seeing import ViewSet
+
+
+def between(a: ViewSet, b: ViewSet) -> float:
+    """On the first channel. A single picture has nothing but itself to match, and is then at no distance."""
+    one, other = a.channels[0], b.channels[0]
+    if one.encoder != other.encoder:
+        return np.inf
+    same_picture = np.array(a.views)[:, None] == np.array(b.views)
+    if same_picture.all():
+        return 0.0
+    return view_set_distance(view_distances(one.values, other.values, one.metric), same_picture)

@@ -1,0 +1,57 @@
+"""Mutual information between a sound's indicator variable and a visual one (equations 3 to 6)."""
+
+import numba
+import numpy as np
+
+from cell_protocol.messages.base import Array
+
+SMOOTHING = 0.5  # added to each of the four counts
+
+
+@numba.njit(cache=True, nogil=True)
+def mutual_information(both: float, heard: float, seen: float, total: float) -> float:
+    """Equation 6 in bits, from counts of A = V = 1, of A = 1, of V = 1, and of all cases.
+
+    A sound that goes with the absence of a thing does not name it, and scores nothing.
+    """
+    if both * total <= heard * seen:
+        return 0.0
+    smoothed = total + 4 * SMOOTHING
+    p_heard, p_seen = (heard + 2 * SMOOTHING) / smoothed, (seen + 2 * SMOOTHING) / smoothed
+    information = 0.0
+    for count, independent in (
+        (both, p_heard * p_seen),
+        (heard - both, p_heard * (1 - p_seen)),
+        (seen - both, (1 - p_heard) * p_seen),
+        (total - heard - seen + both, (1 - p_heard) * (1 - p_seen)),
+    ):
+        joint = (count + SMOOTHING) / smoothed
+        information += joint * np.log2(joint / independent)
+    return information
+
+
+@numba.njit(cache=True, nogil=True)
+def surface(acoustic: Array, visual: Array, speech_radii: Array, visual_radii: Array) -> Array:
+    """Mutual information for each speech radius and visual radius, given each case's two distances."""
+    rows, columns = len(speech_radii), len(visual_radii)
+    within = np.zeros((rows + 1, columns + 1))  # the last row and column count all cases
+    for case in range(len(acoustic)):
+        within[np.searchsorted(speech_radii, acoustic[case]), np.searchsorted(visual_radii, visual[case])] += 1
+    for i in range(rows):
+        within[i + 1] += within[i]
+    for j in range(columns):
+        within[:, j + 1] += within[:, j]
+    result = np.zeros((rows, columns))
+    for i in range(rows):
+        for j in range(columns):
+            result[i, j] = mutual_information(within[i, j], within[i, -1], within[-1, j], within[-1, -1])
+    return result
+
+
+def radii(distances: Array, count: int, widest: float = 0.5) -> Array:
+    """Radii that take in ever more cases, in equal ratios from one case to the share `widest` of them."""
+    ordered = np.sort(distances[np.isfinite(distances)])
+    if not len(ordered):
+        return np.zeros(1)
+    places = np.geomspace(1, max(1, widest * len(ordered)), count).astype(int) - 1
+    return np.unique(ordered[places]).astype(np.float64)

@@ -1,0 +1,34 @@
+"""What long-term memory asks of a way of learning."""
+
+from abc import ABC, abstractmethod
+
+from cell_ltm.items import Item
+from cell_ltm.memory import Memory
+from cell_protocol.messages.hearing import Utterance
+from cell_protocol.messages.lexicon import Name, Word
+from cell_protocol.messages.seeing import ViewSet
+from cell_protocol.settings import LtmSettings
+
+
+class Method(ABC):
+    """It may cache what it reads from the memory, but its results depend on nothing else."""
+
+    threshold: float | None = None
+    """What acceptance took at the last consolidation."""
+
+    def __init__(self, memory: Memory, settings: LtmSettings) -> None:
+        self.memory, self.settings = memory, settings
+
+    def due(self, fresh: int, total: int, live: bool) -> bool:
+        """Whether to consolidate now. Waiting for a fixed growth keeps all the rounds in proportion to the last."""
+        return fresh >= (max(1, total // 10) if live else max(16, total // 2))
+
+    @abstractmethod
+    def consolidate(self, items: list[Item]) -> list[Item]:
+        """The items as all that is now stored has them, best first."""
+
+    @abstractmethod
+    def hear(self, items: list[Item], utterance: Utterance) -> list[Word]: ...
+
+    @abstractmethod
+    def name(self, items: list[Item], view_sets: list[ViewSet]) -> list[Name]: ...

@@ -1,0 +1,220 @@
+"""The long-term memory service."""
+
+from collections.abc import Iterator
+from pkgutil import resolve_name
+from typing import Any
+
+import msgspec
+
+from cell_ltm import entries, feedback
+from cell_ltm.items import Item
+from cell_ltm.memory import Memory
+from cell_ltm.method import Method
+from cell_protocol.errors import CellError
+from cell_protocol.messages.base import Message, Recording
+from cell_protocol.messages.hearing import Speech, SpeechModel
+from cell_protocol.messages.learning import Consolidate, Experience, Recall, Recollection, Stored
+from cell_protocol.messages.lexicon import (
+    Explain,
+    Feedback,
+    Growth,
+    Heard,
+    ListLexicon,
+    Named,
+    Refusal,
+    Word,
+)
+from cell_protocol.messages.seeing import Reading, Scene, ViewSet
+from cell_protocol.service import Service
+from cell_protocol.settings import Settings
+
+METHODS = {"cell": "cell_ltm.learner.method:Cell", "paper": "cell_ltm.papers:Paper", "recur": "cell_ltm.papers:Recur"}
+OPEN_QUESTIONS = 256  # recordings and objects whose answer is still being gathered
+VIEW_SETS_TO_NAME = 3
+HISTORY_POINTS = 100
+
+
+class LtmService(Service):
+    def __init__(self, settings: Settings, writable: bool = True) -> None:
+        super().__init__(settings)
+        self.memory = Memory(settings.memory, writable)
+        self.words: dict[str, list[Word]] = {}
+        self.views: dict[tuple[str, str], list[ViewSet]] = {}
+        self.refused: dict[str, str] = {}
+        self.answered: dict[str, None] = {}  # feedback already applied, in case it is sent again
+        try:
+            with self.memory.transaction():
+                made_by = self.memory.fact("method", str)
+                if made_by not in (None, settings.method):
+                    raise CellError(
+                        f"{settings.memory} was learned with --method {made_by}; give --method {settings.method} "
+                        "a memory of its own"
+                    )
+                self._load()
+        except CellError:
+            self.close()
+            raise
+
+    def _load(self) -> None:
+        self.method: Method = resolve_name(METHODS[self.settings.method])(self.memory, self.settings.ltm)
+        self.items, self.lexicon = self.memory.items(), self.memory.lexicon()
+        self.lexicon.method = self.settings.method
+        self.consolidated = self.memory.fact("consolidated", int) or 0
+
+    def start(self) -> Iterator[Message]:
+        yield self.lexicon
+
+    def close(self) -> None:
+        self.memory.close()
+
+    def handle(self, message: Message) -> list[Message]:
+        """Each message is one transaction, and nothing is published before it is safe."""
+        changes = self.memory.db.total_changes
+        try:
+            with self.memory.transaction():
+                replies = list(self._replies(message))
+            if isinstance(message, Feedback) and message.action.startswith("forget-"):
+                self.memory.scrub()
+        except Exception as error:
+            if self.memory.db.total_changes != changes:
+                self._load()  # what is cached may be ahead of the file
+            if not isinstance(error, CellError):
+                raise
+            replies = [
+                Refusal(request=getattr(message, "request", None) or self._refuse(message, error), reason=str(error))
+            ]
+        gatherings: list[dict[Any, Any]] = [self.words, self.views, self.refused, self.answered]
+        for gathering in gatherings:
+            while len(gathering) > OPEN_QUESTIONS:
+                del gathering[next(iter(gathering))]
+        return replies
+
+    def _refuse(self, message: Message, error: CellError) -> str:
+        recording: Recording = message.recording  # type: ignore[attr-defined]
+        if not recording.live:  # the rest of a file must not be stored around the hole
+            self.refused[recording.id] = str(error)
+        return recording.id
+
+    def _replies(self, message: Message) -> Iterator[Message]:
+        match message:
+            case Experience():
+                yield from self._store(message)
+            case Reading() if message.recording.purpose == "learn":
+                self.memory.add_reading(message)
+            case Reading():
+                reading = ViewSet(
+                    id="", object="", views=[""] * len(message.channel.values), channels=[message.channel], picture=b""
+                )
+                self.views.setdefault((message.recording.id, ""), []).append(reading)
+            case Speech() if message.recording.live or message.recording.purpose == "hear":
+                yield from self._hear(message)
+            case Scene() if message.recording.live or message.recording.purpose == "name":
+                yield from self._name(message)
+            case Recall():
+                self.refused.clear()
+                recent = self.memory.recent_pairs(message.rig, self.settings.stm.size - 1)
+                whole = self.memory.whole_recordings()
+                yield Recollection(request=message.request, rig=message.rig, recordings=whole, recent=recent)
+            case Explain():
+                item = feedback.find(self.items, message.entry)
+                shown = next(entry for entry in self.lexicon.entries if entry.id == item.id)
+                yield entries.evidence(self.memory, item, shown, message.request)
+            case Consolidate() | Feedback() | ListLexicon():
+                if isinstance(message, Feedback) and message.request not in self.answered:
+                    self._take(message)
+                elif isinstance(message, Consolidate) and self.memory.latest_utterance() > self.consolidated:
+                    self._consolidate()
+                yield msgspec.structs.replace(self.lexicon, request=message.request)
+
+    def _store(self, experience: Experience) -> Iterator[Message]:
+        recording, pair = experience.recording, experience.pair
+        if recording.id in self.refused:
+            raise CellError(self.refused[recording.id])
+        if pair is not None:
+            self._check_comparable(pair.utterance.model, adopt=True)
+            if self.memory.add_pair(recording, pair, experience.hypotheses):
+                total = self.memory.latest_utterance()
+                if self.method.due(total - self.consolidated, total, recording.live):
+                    self._consolidate()
+                    yield self.lexicon
+        if experience.last:
+            self.memory.finish_recording(recording)
+        count, until = self.memory.progress(recording)
+        yield Stored(recording=recording, utterances=count, until=until, last=experience.last)
+
+    def _check_comparable(self, model: SpeechModel, adopt: bool = False) -> None:
+        known = self.memory.fact("speech_model", SpeechModel)
+        if known is None and adopt:
+            self.memory.set_fact("speech_model", model)
+            self.memory.set_fact("method", self.settings.method)
+        elif known is not None and known.name != model.name:
+            raise CellError(
+                f"the speech in {self.settings.memory} was heard by the phoneme network {known.name}, and cannot be "
+                f"compared with what {model.name} hears; `cell rehear` makes a copy that can"
+            )
+
+    def _take(self, given: Feedback) -> None:
+        items = feedback.apply(given, self.items, self.memory)
+        forgetting = given.action.startswith("forget")
+        if forgetting:
+            self._load()
+        self.items = items
+        self._consolidate()
+        self.answered[given.request] = None
+
+    def _consolidate(self) -> None:
+        self.items = self.method.consolidate(self.items)
+        self.consolidated = self.memory.latest_utterance()
+        listed = [item for item in self.items if item.listed]
+        for item in listed:
+            item.accepted = item.accepted if item.verdict is None else item.verdict == "confirmed"
+            _record_growth(item, self.consolidated)
+        listed.sort(key=lambda item: not item.accepted)
+        self.lexicon = msgspec.structs.replace(
+            self.lexicon,
+            entries=[entries.entry(self.memory, item, rank) for rank, item in enumerate(listed, 1)],
+            threshold=self.method.threshold,
+            utterances=self.memory.utterance_count(),
+        )
+        for name in ("items", "lexicon", "consolidated"):
+            self.memory.set_fact(name, getattr(self, name))
+
+    def _accepted(self) -> list[Item]:
+        return [item for item in self.items if item.accepted]
+
+    def _hear(self, speech: Speech) -> Iterator[Heard]:
+        recording = speech.recording
+        words = self.words.pop(recording.id, [])
+        words = [] if speech.first else words
+        for utterance in speech.utterances:
+            self._check_comparable(utterance.model)
+            words += self.method.hear(self._accepted(), utterance)
+        if speech.utterances if recording.live else speech.last:
+            yield Heard(recording=recording, words=sorted(words, key=lambda word: -word.score))
+        elif not recording.live:
+            self.words[recording.id] = words
+
+    def _name(self, scene: Scene) -> Iterator[Named]:
+        recording = scene.recording
+        for view_set in scene.view_sets:
+            key = recording.id, view_set.object
+            self.views[key] = [*self.views.pop(key, []), view_set][-VIEW_SETS_TO_NAME:]
+        if recording.live:
+            for name in dict.fromkeys(view_set.object for view_set in scene.view_sets):
+                yield self._named(recording, name, self.views[recording.id, name])
+        elif scene.last:
+            seen = {name: self.views.pop((owner, name)) for owner, name in list(self.views) if owner == recording.id}
+            readings = seen.pop("", [])
+            salience = {sighting.object: sighting.salience for sighting in scene.sightings}
+            main = max(seen, key=lambda name: (len(seen[name]), salience.get(name, 0.0)), default=None)
+            yield self._named(recording, main, readings if main is None else seen[main] + readings)
+
+    def _named(self, recording: Recording, name: str | None, view_sets: list[ViewSet]) -> Named:
+        names = self.method.name(self._accepted(), view_sets) if view_sets else []
+        return Named(recording=recording, object=name, names=sorted(names, key=lambda found: -found.score))
+
+
+def _record_growth(item: Item, utterances: int) -> None:
+    earlier = [point for point in item.history if point.utterances < utterances]
+    now = Growth(utterances=utterances, mi=round(item.mi, 4), confidence=item.confidence, accepted=item.accepted)
+    item.history = [*(earlier[::2] if len(earlier) >= HISTORY_POINTS else earlier), now]

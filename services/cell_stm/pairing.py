@@ -1,0 +1,76 @@
+"""Which objects each utterance of a recording was about."""
+
+from collections import deque
+from collections.abc import Iterator
+
+from cell_protocol.messages.base import Recording
+from cell_protocol.messages.hearing import Speech, Utterance
+from cell_protocol.messages.learning import Pair
+from cell_protocol.messages.seeing import Scene, Sighting, ViewSet
+from cell_protocol.settings import Filter
+from cell_stm.attention import attended
+
+SCENES_HELD = 6000  # ten minutes of video: how far vision may run ahead of hearing
+UTTERANCES_HELD = 20  # live, how far hearing may run ahead of a camera that has gone quiet
+GLANCE = 0.5  # seconds before an utterance in which a sighting still counts
+
+
+class Pairing:
+    """Holds each utterance until vision has passed its end, so that the order of arrival makes no difference."""
+
+    def __init__(self, recording: Recording, filters: tuple[Filter, ...]) -> None:
+        self.filters, self.live = filters, recording.live
+        self.waiting: deque[Utterance] = deque()
+        self.scenes: deque[tuple[float, list[tuple[Sighting, ViewSet]]]] = deque(maxlen=SCENES_HELD)
+        self.latest: dict[str, ViewSet] = {}
+        self.stills = Scene(recording=recording)
+        self.paired = 0
+        self.heard_all = self.saw_all = False
+
+    def hear(self, speech: Speech) -> None:
+        if speech.first:
+            self.waiting.clear()
+            self.paired = 0
+        self.waiting.extend(speech.utterances)
+        self.heard_all = speech.last
+
+    def see(self, scene: Scene) -> None:
+        if scene.first:
+            self.scenes.clear()
+        self.saw_all = scene.last
+        if scene.time is None:
+            self.stills = scene if scene.sightings else self.stills
+            return
+        self.latest |= {view_set.object: view_set for view_set in scene.view_sets}
+        self.scenes.append(
+            (scene.time, [(s, self.latest[s.object]) for s in scene.sightings if s.object in self.latest])
+        )
+        if len(self.latest) > 256:
+            del self.latest[next(name for name in self.latest if all(s.object != name for s in scene.sightings))]
+
+    def ready(self) -> Iterator[Pair]:
+        while self.waiting and (self._seen_past(self.waiting[0].end) or self._overdue()):
+            utterance = self.waiting.popleft()
+            yield Pair(utterance=utterance, view_sets=self._referents(utterance))
+            self.paired += 1
+
+    @property
+    def finished(self) -> bool:
+        return self.heard_all and self.saw_all
+
+    def _seen_past(self, time: float) -> bool:
+        return self.saw_all or (bool(self.scenes) and self.scenes[-1][0] >= time)
+
+    def _overdue(self) -> bool:
+        return self.live and len(self.waiting) > UTTERANCES_HELD
+
+    def _referents(self, utterance: Utterance) -> list[ViewSet]:
+        while self.scenes and self.scenes[0][0] < utterance.start - GLANCE:
+            self.scenes.popleft()
+        seen = [pair for time, pairs in self.scenes if time < utterance.end for pair in pairs]
+        for sighting in self.stills.sightings:
+            # Each utterance takes the object's next view-set, as each in the papers drew its own.
+            view_sets = [view_set for view_set in self.stills.view_sets if view_set.object == sighting.object]
+            seen += [(sighting, view_sets[self.paired % len(view_sets)])] if view_sets else []
+        view_set_of = {sighting.object: view_set for sighting, view_set in seen}
+        return [view_set_of[name] for name in attended([sighting for sighting, _ in seen], self.filters)]

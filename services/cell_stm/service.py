@@ -1,0 +1,100 @@
+"""The short-term memory service."""
+
+from collections import deque
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from cell_distances.view_sets import between
+from cell_protocol.messages.base import Message, Recording
+from cell_protocol.messages.hearing import Speech
+from cell_protocol.messages.learning import Experience, Hypothesis, Pair, Recollection, Skipped
+from cell_protocol.messages.seeing import Scene
+from cell_protocol.service import Service
+from cell_protocol.settings import Settings
+from cell_stm.pairing import Pairing
+from cell_stm.paper_recurrence import PaperTrace
+from cell_stm.prosody import highlights
+from cell_stm.recurrence import Trace
+
+VISUAL_THRESHOLD = 0.3  # the papers' method: view-sets this near are one context
+MOST_RIGS = 64
+PIECE_SECONDS = 0.4
+
+
+class StmService(Service):
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        self.trace = Trace if settings.method == "cell" else PaperTrace
+        self.pairings: dict[str, Pairing] = {}
+        self.windows: dict[str, deque[Any]] = {}  # each rig's latest traces, the rig heard longest ago first
+
+    def handle(self, message: Message) -> Iterator[Message]:
+        if isinstance(message, Recollection):
+            window = self._window(message.rig)
+            window.clear()
+            window.extend(map(self.trace, message.recent))
+        elif isinstance(message, Speech | Scene) and message.recording.purpose == "learn":
+            yield from self._perceive(message)
+
+    def _perceive(self, message: Speech | Scene) -> Iterator[Message]:
+        recording = message.recording
+        pairing = self.pairings.get(recording.id) or self._open(recording)
+        if isinstance(message, Speech):
+            pairing.hear(message)
+        else:
+            pairing.see(message)
+        for pair in pairing.ready():
+            if not pair.utterance.phonemes[:, 0].any():
+                yield Skipped(recording=recording, reason="an utterance with no phoneme")
+            elif not pair.view_sets and self.settings.method != "recur":
+                yield Skipped(recording=recording, reason="an utterance with no object in view")
+            else:
+                yield Experience(recording=recording, pair=pair, hypotheses=self._hypothesise(pair, recording.rig))
+        if pairing.finished:
+            del self.pairings[recording.id]
+            if not pairing.paired:
+                yield Skipped(recording=recording, reason="a recording with no speech")
+            yield Experience(recording=recording, last=True)
+
+    def _open(self, recording: Recording) -> Pairing:
+        live = [name for name, pairing in self.pairings.items() if pairing.live]
+        if len(live) >= MOST_RIGS:  # a live stream may vanish without an end
+            del self.pairings[min(live, key=lambda name: self.pairings[name].paired)]
+        self.pairings[recording.id] = Pairing(recording, self.settings.stm.filters)
+        return self.pairings[recording.id]
+
+    def _window(self, rig: str) -> deque[Any]:
+        self.windows[rig] = self.windows.pop(rig, deque(maxlen=self.settings.stm.size - 1))
+        if len(self.windows) > MOST_RIGS:
+            del self.windows[next(iter(self.windows))]
+        return self.windows[rig]
+
+    def _hypothesise(self, pair: Pair, rig: str) -> list[Hypothesis]:
+        filters, window, trace = self.settings.stm.filters, self._window(rig), self.trace(pair)
+        hypotheses = []
+        if "recurrence" in filters:
+            hypotheses += trace.recurrences([other for other in window if self._same_context(pair, other.pair)])
+        if "prosody" in filters:
+            hypotheses += highlights(pair.utterance)
+        if not {"recurrence", "prosody"} & set(filters):
+            hypotheses += _pieces(pair)
+        window.append(trace)
+        return hypotheses
+
+    def _same_context(self, pair: Pair, other: Pair) -> bool:
+        if pair.utterance.model.name != other.utterance.model.name:
+            return False
+        if self.settings.method != "paper":  # the default method leaves what things look like to long-term memory
+            return True
+        return between(pair.view_sets[0], other.view_sets[0]) <= VISUAL_THRESHOLD
+
+
+def _pieces(pair: Pair) -> list[Hypothesis]:
+    """With no filter on speech, every part of an utterance is a hypothesis."""
+    utterance = pair.utterance
+    spoken = utterance.phonemes[utterance.phonemes[:, 0] != 0, 1:] / utterance.model.frame_rate
+    start, end = float(spoken[0, 0]), float(spoken[-1, 1])
+    starts = np.arange(start, max(end - PIECE_SECONDS / 2, start + 0.01), PIECE_SECONDS / 2).tolist()
+    return [Hypothesis(utterance=utterance.id, start=at, end=min(at + PIECE_SECONDS, end)) for at in starts]
