@@ -77,3 +77,6 @@ ROLES = {
         ),
     )
 }
+
+LEARNER = ("audio", "phonemes", "vision", "stm", "ltm")
+"""The roles that take a recording to the lexicon."""

@@ -9,6 +9,9 @@ from cell_protocol.settings import Settings
 class Service:
     """Turns messages into messages. It knows no socket, thread or wall clock, so any runner gives the same result."""
 
+    period: float | None = None
+    """Seconds between calls of `tick`, for a service with a device or a watchdog."""
+
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
 
@@ -18,6 +21,10 @@ class Service:
 
     def handle(self, message: Message) -> Iterable[Message]:
         raise NotImplementedError
+
+    def tick(self, now: float) -> Iterable[Message]:
+        """Called between messages, every `period` seconds. `now` is in seconds on a clock that never goes back."""
+        return ()
 
     def close(self) -> None:
         """Release files and devices."""

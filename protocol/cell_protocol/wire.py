@@ -2,19 +2,29 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
-import msgpack
 import msgspec
 import numpy as np
 
 from cell_protocol.errors import CellError
-from cell_protocol.messages.base import Array
+from cell_protocol.messages.base import Array, Message
 
 T = TypeVar("T")
-Frame = bytes | memoryview
+Frame = bytes | bytearray | memoryview
 
+VERSION = 1
 DTYPES = {name: np.dtype(name).newbyteorder("<") for name in ("uint8", "int16", "int32", "float16", "float32")}
+DTYPE_NAMES = {dtype: name for name, dtype in DTYPES.items()}
+
+MAX_MESSAGE_BYTES = 128 * 2**20
+MAX_HEADER_BYTES = 16 * 2**20
+MAX_BUFFERS = 4096
+MAX_DIMENSIONS = 4
+MAX_AXIS = 2**26
+
+Name = Annotated[str, msgspec.Meta(max_length=128)]
+Count = Annotated[int, msgspec.Meta(ge=0, le=2**53)]
 
 
 class MalformedError(CellError):
@@ -22,9 +32,35 @@ class MalformedError(CellError):
 
 
 class ArrayHeader(msgspec.Struct):
+    """Stands in the header wherever a field is an array."""
+
     dtype: str
-    shape: list[int]
+    """`uint8`, `int16`, `int32`, `float16` or `float32`, little-endian."""
+    shape: Annotated[list[Annotated[int, msgspec.Meta(ge=0, le=MAX_AXIS)]], msgspec.Meta(max_length=MAX_DIMENSIONS)]
+    """The last index varies fastest."""
     buffer: int
+    """Which of the frames after the header holds the values, counting from 0."""
+
+
+class Envelope(msgspec.Struct, kw_only=True):
+    """The header of every message."""
+
+    version: int
+    """Of the protocol: 1."""
+    producer: Name
+    """The sender's name, such as `stm`."""
+    epoch: Name
+    """A random word that the sender chooses each time it starts."""
+    sequence: Count
+    """Counts from 1 in each stream, and afresh in each take."""
+    take: Name = ""
+    """The take of the message that this one derives from. Empty for live streams and requests."""
+    parent: Name = ""
+    """That message's stream, `#`, and its sequence number."""
+    kept: Count = 0
+    """How many of the messages just before this one the sender can still resend."""
+    body: msgspec.Raw
+    """The message's own fields."""
 
 
 def pack(value: object) -> list[Frame]:
@@ -35,29 +71,57 @@ def pack(value: object) -> list[Frame]:
             return item.item()
         if not isinstance(item, np.ndarray):
             raise TypeError(f"a message cannot hold a {type(item).__name__}")
-        if item.dtype.name not in DTYPES:
+        if item.dtype not in DTYPE_NAMES:
             raise TypeError(f"a message cannot hold an array of {item.dtype}")
-        buffers.append(np.ascontiguousarray(item, DTYPES[item.dtype.name]).reshape(-1).view(np.uint8).data)
-        return ArrayHeader(item.dtype.name, list(item.shape), len(buffers) - 1)
+        buffers.append(np.ascontiguousarray(item).reshape(-1).view(np.uint8).data)
+        return ArrayHeader(DTYPE_NAMES[item.dtype], list(item.shape), len(buffers) - 1)
 
-    return [msgpack.packb(msgspec.to_builtins(value, builtin_types=(bytes,), enc_hook=set_aside)), *buffers]
+    return [msgspec.msgpack.encode(value, enc_hook=set_aside), *buffers]
 
 
-def unpack(frames: Sequence[Frame], kind: type[T]) -> T:
+def unpack(frames: Sequence[Frame | msgspec.Raw], kind: type[T]) -> T:
     """Arrays in the result share the frames' memory."""
+    unused = dict(enumerate(frames[1:])) if len(frames) > 1 else {}
 
     def take_back(_: type, item: Any) -> Array:
         header = msgspec.convert(item, ArrayHeader)
         if header.dtype not in DTYPES:
-            raise ValueError(f"an array cannot be of type {header.dtype!r}")
-        if not 0 <= header.buffer < len(frames) - 1:
-            raise ValueError(f"there is no buffer {header.buffer}")
-        array = np.frombuffer(frames[header.buffer + 1], DTYPES[header.dtype])
-        if min(header.shape, default=-1) < 0 or math.prod(header.shape) != array.size:
+            raise ValueError(f"an array cannot be of type {header.dtype[:20]!r}")
+        if header.buffer not in unused:  # sharing one would let a small message stand for a huge one
+            raise ValueError(f"buffer {header.buffer} is missing, or serves two arrays")
+        array = np.frombuffer(unused.pop(header.buffer), DTYPES[header.dtype])
+        if math.prod(header.shape) != array.size:
             raise ValueError(f"shape {header.shape} does not fit a buffer of {array.size} values")
         return array.reshape(header.shape)
 
     try:
-        return msgspec.convert(msgpack.unpackb(frames[0]), kind, builtin_types=(bytes,), dec_hook=take_back)
-    except (ValueError, IndexError, msgspec.ValidationError, msgpack.UnpackException) as error:
+        return msgspec.msgpack.decode(frames[0], type=kind, dec_hook=take_back)
+    except (msgspec.DecodeError, ValueError, IndexError, RecursionError) as error:
         raise MalformedError(f"malformed {kind.__name__}: {error}") from error
+
+
+def check_size(frames: Sequence[Frame]) -> None:
+    """`frames` are a header and its buffers."""
+    if not frames:
+        raise MalformedError("a message has no header")
+    if len(frames[0]) > MAX_HEADER_BYTES:
+        raise MalformedError(f"a message's header is over the limit of {MAX_HEADER_BYTES >> 20} MiB")
+    if len(frames) - 1 > MAX_BUFFERS:
+        raise MalformedError(f"a message has over {MAX_BUFFERS} arrays")
+    if sum(map(len, frames)) > MAX_MESSAGE_BYTES:
+        raise MalformedError(f"a message is over the limit of {MAX_MESSAGE_BYTES >> 20} MiB")
+
+
+def encode(envelope: Envelope, buffers: Sequence[Frame]) -> list[Frame]:
+    """The frames that follow the stream's name. The envelope's body and the buffers come from `pack`."""
+    frames = [msgspec.msgpack.encode(envelope), *buffers]
+    check_size(frames)
+    return frames
+
+
+def decode(frames: Sequence[Frame], kind: type[Message]) -> tuple[Envelope, Message]:
+    check_size(frames)
+    envelope = unpack(frames[:1], Envelope)
+    if envelope.version != VERSION:
+        raise MalformedError(f"{envelope.producer} speaks version {envelope.version} of the protocol, not {VERSION}")
+    return envelope, unpack([envelope.body, *frames[1:]], kind)

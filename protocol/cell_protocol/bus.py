@@ -1,0 +1,239 @@
+"""One member's connection to the bus: it numbers what it sends, and counts what it misses."""
+
+import logging
+import math
+import secrets
+import time
+from collections import Counter
+from collections.abc import Iterable
+from typing import NamedTuple, Self
+
+import msgspec
+import zmq
+
+from cell_protocol import wire
+from cell_protocol.address import Address, connect, open_socket
+from cell_protocol.broker import WELCOME
+from cell_protocol.errors import CellError
+from cell_protocol.messages.base import Message
+from cell_protocol.messages.control import Control, Heartbeat
+from cell_protocol.messages.learning import Skipped
+from cell_protocol.wire import Envelope, Frame, MalformedError
+
+log = logging.getLogger(__name__)
+
+HEARTBEAT_SECONDS = 1.0
+MAX_STREAMS = 10_000
+MORE, NOW = int(zmq.SNDMORE), int(zmq.NOBLOCK)
+
+
+class Delivery(NamedTuple):
+    envelope: Envelope
+    message: Message
+    missed: int
+    """How many messages of its stream did not arrive just before it."""
+
+    @property
+    def stream(self) -> str:
+        return f"{self.message.topic}/{self.envelope.epoch}"
+
+
+class Counts(dict[tuple[str, str], int]):
+    """The last sequence number by take and stream. Those longest unused are forgotten."""
+
+    def note(self, take: str, stream: str, sequence: int) -> None:
+        self.pop((take, stream), None)
+        self[take, stream] = sequence
+        if len(self) > MAX_STREAMS:
+            del self[next(iter(self))]
+
+    def of(self, take: str) -> dict[str, int]:
+        return {stream: sequence for (its_take, stream), sequence in self.items() if its_take == take}
+
+
+class Bus:
+    """Once this is made, nothing published by it or for it is missed for joining late. For one thread at a time."""
+
+    def __init__(
+        self,
+        name: str,
+        inputs: Iterable[type[Message]] = (),
+        address: Address | None = None,
+        *,
+        heartbeats: bool = True,
+        patience: float = math.inf,
+    ) -> None:
+        """Waits `patience` seconds for the broker. Heartbeats go out from `receive`, so call that often."""
+        self.name, self.epoch = name, secrets.token_hex(6)
+        self.address = address or Address.from_environment()
+        self.inputs = {kind.topic: kind for kind in inputs}
+        self.health = Heartbeat()
+        self.sent, self.received = Counts(), Counts()
+        self.reconnections = 0
+        self.recovers: set[str] = set()
+        """Topics on which a gap is not passed over while the producer can still fill it."""
+        self._totals: Counter[str] = Counter()
+        self._next_beat = 0.0 if heartbeats else math.inf
+        self._caught_up = time.monotonic()
+        self._early: list[list[Frame]] = []
+        self._out, self._in = open_socket(zmq.PUB), open_socket(zmq.SUB)
+        try:
+            self._join(patience)
+        except BaseException:
+            self._close_sockets(linger=0)
+            raise
+
+    def _join(self, patience: float) -> None:
+        """Our own hello coming back proves both directions, and the subscriptions made before its own."""
+        hello = f"hello/{self.epoch}".encode()
+        self._in.subscribe(WELCOME)
+        connect(self._out, self.address.publish, self.address.keys)
+        connect(self._in, self.address.subscribe, self.address.keys)
+        for topic in self.inputs:
+            self._in.subscribe(f"{topic}/")
+        deadline, wait = time.monotonic() + patience, 1
+        # Subscriptions made before the connection may reach the broker in any order: the hello's awaits the welcome.
+        while time.monotonic() < deadline:
+            self._out.send(hello)
+            wait = min(2 * wait, 200)
+            while self._in.poll(wait):
+                frames = self._read()
+                if frames[0] == hello:
+                    self._in.unsubscribe(hello)
+                    return
+                if frames[0] == WELCOME:
+                    self._in.subscribe(hello)
+                    wait = 1
+                    break
+                self._early.append(frames)
+                self._out.send(hello)
+        keys = "these keys" if self.address.keys else "no keys"
+        raise CellError(f"no bus answers at {self.address.publish} with {keys}; is `cell up` running?")
+
+    def subscribe(self, kind: type[Message]) -> None:
+        """Holds from a moment later, when the broker has heard of it."""
+        if kind.topic not in self.inputs:
+            self.inputs[kind.topic] = kind
+            self._in.subscribe(f"{kind.topic}/")
+
+    def unsubscribe(self, kind: type[Message]) -> None:
+        """What passes meanwhile does not count as lost."""
+        if self.inputs.pop(kind.topic, None):
+            self._in.unsubscribe(f"{kind.topic}/")
+            for key in [key for key in self.received if key[1].startswith(f"{kind.topic}/")]:
+                del self.received[key]
+
+    def publish(self, message: Message, cause: Delivery | None = None, *, take: str = "", kept: int = 0) -> Envelope:
+        """A message joins the take of its `cause`. Never blocks."""
+        take = cause.envelope.take if cause else take
+        stream = f"{message.topic}/{self.epoch}"
+        body, *buffers = wire.pack(message)
+        envelope = Envelope(
+            version=wire.VERSION,
+            producer=self.name,
+            epoch=self.epoch,
+            sequence=self.sent.get((take, stream), 0) + 1,
+            take=take,
+            parent=f"{cause.stream}#{cause.envelope.sequence}" if cause else "",
+            kept=kept,
+            body=msgspec.Raw(body),
+        )
+        self.send(message.topic, envelope, buffers)
+        self.sent.note(take, stream, envelope.sequence)
+        self._totals[message.topic] += 1
+        if isinstance(message, Skipped):
+            self.health.skipped += message.count
+        return envelope
+
+    def send(self, topic: str, envelope: Envelope, buffers: list[Frame]) -> None:
+        """Send a message that already has its number."""
+        *frames, last = f"{topic}/{self.epoch}".encode(), *wire.encode(envelope, buffers)
+        for frame in frames:
+            self._out.send(frame, MORE)
+        self._out.send(last)
+
+    def receive(self, timeout: float = math.inf) -> Delivery | None:
+        """The next valid message that is no repeat, or None after `timeout` seconds."""
+        deadline = time.monotonic() + timeout
+        while True:
+            now = time.monotonic()
+            if now >= self._next_beat:
+                self.beat()
+            try:
+                frames = self._early.pop(0) if self._early else self._read()
+            except zmq.Again:
+                if now < deadline:
+                    self._in.poll(math.ceil(1000 * max(0, min(deadline - now, self._next_beat - now, 60))))
+                self._caught_up = time.monotonic()
+                if now >= deadline:
+                    return None
+                continue
+            if delivery := self._accept(frames):
+                return delivery
+
+    def _read(self) -> list[Frame]:
+        frames: list[Frame] = [self._in.recv(NOW)]
+        more = self._in.getsockopt(zmq.RCVMORE)
+        while more:
+            frame = self._in.recv(copy=False)
+            frames.append(bytearray(frame))  # type: ignore[call-overload]  # the copy makes arrays aligned and writable
+            more = frame.more
+        return frames
+
+    def _accept(self, frames: list[Frame]) -> Delivery | None:
+        if frames[0] == WELCOME:
+            self.reconnections += 1
+            log.warning("joined the bus again after a break")
+            return None
+        topic = bytes(frames[0]).partition(b"/")[0].decode(errors="replace")
+        if topic not in self.inputs:
+            return None
+        try:
+            envelope, message = wire.decode(frames[1:], self.inputs[topic])
+        except MalformedError as error:
+            self.health.malformed += 1
+            self.report(f"ignored a message on {topic}: {error}")
+            return None
+        if isinstance(message, Control):
+            return Delivery(envelope, message, 0)
+        stream = f"{topic}/{envelope.epoch}"
+        previous = self.received.get((envelope.take, stream), 0)
+        missed = envelope.sequence - previous - 1
+        if missed < 0 or (missed and envelope.kept and topic in self.recovers):
+            return None
+        self.received.note(envelope.take, stream, envelope.sequence)
+        self.health.received += 1
+        if missed and previous:  # what came before we joined was not ours to lose
+            self.health.lost += missed
+            self.report(f"lost {missed} {topic} messages from {envelope.producer}")
+        return Delivery(envelope, message, missed)
+
+    def report(self, problem: str) -> None:
+        """Log a problem, unless it is the last one again, and show it in heartbeats."""
+        if problem[:500] != self.health.problem:
+            self.health.problem = problem[:500]
+            log.warning("%s", self.health.problem)
+
+    def beat(self) -> None:
+        """Send a heartbeat now."""
+        now = time.monotonic()
+        self._next_beat = now + HEARTBEAT_SECONDS
+        self.health.lag = now - self._caught_up if self._in.poll(0) else 0.0
+        self.health.sent = dict(self._totals)
+        self.publish(self.health)
+
+    def close(self) -> None:
+        if self._next_beat < math.inf:
+            self.health.state = "gone"
+            self.beat()
+        self._close_sockets()
+
+    def _close_sockets(self, linger: int | None = None) -> None:
+        self._in.close(linger=0)
+        self._out.close(linger)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

@@ -1,0 +1,227 @@
+"""Plays recordings into memory as fast as the services can take them, and again from where a fault struck."""
+
+import logging
+import math
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple, Protocol
+
+from cell_protocol.bus import Bus
+from cell_protocol.errors import CellError
+from cell_protocol.messages.base import Message, Recording
+from cell_protocol.messages.control import Cue, Progress
+from cell_protocol.messages.learning import Consolidate, Recall, Recollection, Skipped, Stored
+from cell_protocol.messages.lexicon import Lexicon, Refusal
+from cell_protocol.roles import LEARNER
+from cell_protocol.takes import Take
+
+log = logging.getLogger(__name__)
+
+PLAYER_INPUTS = (Cue, Progress, Recollection, Stored, Skipped, Refusal, Lexicon)
+
+BATCH = 16
+"""Messages between two cues. At most two batches are ahead of the slowest service."""
+CUE_AGAIN_SECONDS = 1.0
+MAX_FAILURES = 3
+"""Of one recording, played on its own, before it is left out."""
+MAX_FRUITLESS_TAKES = 12
+"""In a row that store nothing, as on a full disk, before playing stops."""
+
+
+class Playable(Protocol):
+    @property
+    def recording(self) -> Recording: ...
+
+    def messages(self) -> Iterable[Message]:
+        """From the beginning, each time that it is called."""
+
+
+class Clip(NamedTuple):
+    """A recording whose messages are all at hand."""
+
+    recording: Recording
+    content: Sequence[Message]
+
+    def messages(self) -> Iterable[Message]:
+        return self.content
+
+
+class BrokenTakeError(Exception):
+    pass
+
+
+class Player:
+    def __init__(
+        self,
+        bus: Bus,
+        rig: str = "",
+        *,
+        cast: Iterable[str] = LEARNER,
+        patience: float = math.inf,
+        on_message: Callable[[Message], None] = lambda _: None,
+    ) -> None:
+        """`bus` takes PLAYER_INPUTS. Each service in `cast` sets the pace, and may be silent for `patience` seconds.
+
+        `on_message` sees the receipts, skips and refusals; after a fault, some of them twice.
+        """
+        self.bus, self.rig, self.cast, self.patience, self.on_message = bus, rig, set(cast), patience, on_message
+        self.stored: set[str] = set()
+        self.left_out: dict[str, str] = {}
+        """Why, by recording id."""
+        self._takes = 0
+        self._tried: set[str] = set()
+        self._failures: Counter[str] = Counter()
+
+    def play(self, recordings: Sequence[Playable]) -> Lexicon:
+        """Returns once each recording has reached the lexicon, or is in `left_out`."""
+        self.bus.health.state = "playing"
+        self.bus.beat()
+        fruitless = 0
+        while True:
+            stored = len(self.stored)
+            try:
+                lexicon = self._play_take(recordings)
+                break
+            except BrokenTakeError as error:
+                self.bus.health.failed += 1
+                self.bus.report(f"{error}; playing again from the last recording stored")
+                fruitless = 0 if len(self.stored) > stored else fruitless + 1
+                if fruitless == MAX_FRUITLESS_TAKES:
+                    raise CellError(f"playing stopped, with all that was stored kept: {error}") from error
+        self.bus.health.state = "ready"
+        self.bus.beat()
+        return lexicon
+
+    def _play_take(self, recordings: Sequence[Playable]) -> Lexicon:
+        self._open_take()
+        self._request(Recall(request=self._take.id, rig=self.rig))
+        played: dict[str, Recording] = {}
+        for playable in recordings:
+            recording = playable.recording
+            if any(recording.id in done for done in (self.stored, self.left_out, played)):
+                continue
+            played[recording.id] = recording
+            if recording.id in self._tried:
+                self._play_alone(playable)
+            else:
+                self._tried.add(recording.id)
+                self._send(playable)
+        self._settle()
+        for recording in played.values():
+            if recording.id not in self.stored and recording.id not in self.left_out:
+                self._leave_out(recording, "the services took it, but gave no receipt")
+        lexicon = self._request(Consolidate(request=self._take.id))
+        assert isinstance(lexicon, Lexicon)
+        return lexicon
+
+    def _play_alone(self, playable: Playable) -> None:
+        """It was under way when a take broke. If it is the cause, this finds out."""
+        self._settle()
+        try:
+            self._send(playable)
+            self._settle()
+        except BrokenTakeError as error:
+            recording = playable.recording
+            self._failures[recording.id] += 1
+            if self._failures[recording.id] == MAX_FAILURES and recording.id not in self.stored:
+                self._leave_out(recording, f"each of {MAX_FAILURES} times, {error}")
+            raise
+
+    def _send(self, playable: Playable) -> None:
+        messages = iter(playable.messages())
+        while True:
+            try:
+                self.bus.publish(next(messages), take=self._take.id)
+            except StopIteration:
+                return
+            except CellError as error:
+                self._leave_out(playable.recording, str(error))
+                return
+            self._uncued += 1
+            if self._uncued == BATCH:
+                self._await_answers()
+                self._cue()
+
+    def _leave_out(self, recording: Recording, reason: str) -> None:
+        self.left_out[recording.id] = reason
+        skipped = Skipped(recording=recording, reason=reason)
+        self.bus.publish(skipped)
+        self.bus.report(f"left out {recording.source or recording.id}: {reason}")
+        self.on_message(skipped)
+
+    def _open_take(self) -> None:
+        self._takes += 1
+        self._take = Take(self.bus, f"{self.bus.epoch}.{self._takes}")
+        self._sent: dict[str, int] = {}
+        self._round = -1
+        self._cue()
+        self._await_answers()
+
+    def _request(self, question: Recall | Consolidate) -> Message:
+        self._reply: Message | None = None
+        self.bus.publish(question, take=self._take.id)
+        self._settle()
+        if isinstance(self._reply, Refusal):
+            raise CellError(self._reply.reason)
+        if self._reply is None:
+            raise BrokenTakeError(f"nothing answered {question.topic}")
+        return self._reply
+
+    def _settle(self) -> None:
+        """Cue until a whole round passes in which nobody publishes: then nothing is on its way."""
+        self._await_answers()
+        while True:
+            self._cue()
+            self._await_answers()
+            if self._sent == self._last_cue.sent:
+                return
+
+    def _cue(self) -> None:
+        self._round += 1
+        self._uncued = 0
+        self._sent |= self.bus.sent.of(self._take.id)
+        self._last_cue = Cue(take=self._take.id, rig=self.rig, round=self._round, sent=dict(self._sent))
+        self._awaited = set(self.cast)
+        self.bus.publish(self._last_cue)
+
+    def _await_answers(self) -> None:
+        began = cued = time.monotonic()
+        while self._awaited:
+            self._listen()
+            now = time.monotonic()
+            if self._awaited and now - began > self.patience:
+                raise CellError(f"no answer from {', '.join(sorted(self._awaited))} for {self.patience:g} s")
+            if self._awaited and now - cued >= CUE_AGAIN_SECONDS:
+                self.bus.publish(self._last_cue)
+                cued = now
+        self._take.check({stream: n for stream, n in self._sent.items() if not stream.endswith(self.bus.epoch)})
+        if self._take.problem:
+            raise BrokenTakeError(f"the player {self._take.problem}")
+
+    def _listen(self) -> None:
+        if not (delivery := self.bus.receive(CUE_AGAIN_SECONDS)):
+            return
+        message, envelope = delivery.message, delivery.envelope
+        if isinstance(message, Cue):
+            if (message.rig, message.round) == (self.rig, 0) and envelope.epoch != self.bus.epoch:
+                raise CellError("another player has begun on this rig; what was stored is kept")
+        elif isinstance(message, Progress):
+            if (message.take, message.round) == (self._take.id, self._round) and envelope.producer in self._awaited:
+                if message.problem:
+                    raise BrokenTakeError(f"{envelope.producer} {message.problem}")
+                self._awaited.remove(envelope.producer)
+                self._sent |= message.sent
+        elif envelope.take == self._take.id and self._take.admits(delivery):
+            self._note(message)
+
+    def _note(self, message: Message) -> None:
+        if getattr(message, "request", None) == self._take.id:
+            self._reply = message
+        elif isinstance(message, Refusal):
+            self.left_out[message.request] = message.reason
+        if isinstance(message, Recollection):
+            self.stored = set(message.recordings)
+        elif isinstance(message, Stored) and message.last:
+            self.stored.add(message.recording.id)
+        self.on_message(message)

@@ -1,0 +1,53 @@
+"""Asks a question over the bus, and waits for its answer."""
+
+import time
+from collections.abc import Sequence
+from typing import TypeVar
+
+from cell_protocol.address import Address
+from cell_protocol.bus import Bus
+from cell_protocol.errors import CellError
+from cell_protocol.messages.base import Message
+from cell_protocol.messages.lexicon import Refusal
+from cell_protocol.runner import request_of
+
+Reply = TypeVar("Reply", bound=Message)
+
+FIRST_RETRY_SECONDS = 2.0
+
+
+class RefusedError(CellError):
+    """A service answered that the request cannot be met."""
+
+
+class NoAnswerError(CellError):
+    """The bus or a service is down, or busy for too long."""
+
+
+def ask(
+    question: Message | Sequence[Message], reply: type[Reply], address: Address | None = None, patience: float = 60.0
+) -> Reply:
+    """Send a request, or the few hundred messages at most of a recording to hear or name; repeat until answered.
+
+    The request's or recording's id must be unique. Each call has its own connection, so any thread may call.
+    """
+    messages = [question] if isinstance(question, Message) else question
+    request, deadline, wait = request_of(messages[0]), time.monotonic() + patience, FIRST_RETRY_SECONDS
+    try:
+        bus = Bus("requester", [reply, Refusal], address, heartbeats=False, patience=min(patience, 5))
+    except CellError as error:
+        raise NoAnswerError(str(error)) from error
+    with bus:
+        while time.monotonic() < deadline:
+            for message in messages:
+                bus.publish(message)
+            retry, wait = min(time.monotonic() + wait, deadline), 2 * wait
+            while (left := retry - time.monotonic()) > 0 and (delivery := bus.receive(left)):
+                answer = delivery.message
+                if request_of(answer) != request:
+                    continue
+                if isinstance(answer, Refusal):
+                    raise RefusedError(answer.reason)
+                if isinstance(answer, reply) and getattr(answer, "last", True):
+                    return answer
+    raise NoAnswerError(f"no service answered {messages[0].topic} within {patience:g} s")

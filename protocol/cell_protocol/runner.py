@@ -1,0 +1,144 @@
+"""Puts any service on the bus."""
+
+import logging
+import math
+import os
+import signal
+import sys
+import time
+from collections.abc import Callable, Iterable
+from contextlib import closing
+
+import msgspec
+
+from cell_protocol.address import Address
+from cell_protocol.backlog import RECOVERS, Backlog
+from cell_protocol.bus import HEARTBEAT_SECONDS, Bus, Delivery
+from cell_protocol.errors import CellError
+from cell_protocol.logs import log_as
+from cell_protocol.messages.base import Message
+from cell_protocol.messages.control import Cue, Progress, Resend
+from cell_protocol.messages.lexicon import Refusal
+from cell_protocol.roles import ROLES
+from cell_protocol.service import Service
+from cell_protocol.settings import Settings
+from cell_protocol.takes import Take
+
+log = logging.getLogger(__name__)
+
+MAX_RIGS = 1000
+CANNOT_START = 78
+"""The exit status that says that a restart would not help."""
+
+
+class Runner:
+    def __init__(self, bus: Bus, service: Service) -> None:
+        self.bus, self.service = bus, service
+        self.backlog = Backlog(bus)
+        self.takes: dict[str, Take] = {}
+        """The current take of each rig."""
+        bus.recovers = RECOVERS.get(bus.name, set())
+
+    def run(self, stopped: Callable[[], bool] = lambda: False) -> None:
+        for message in self.service.start():
+            self.backlog.publish(message, None)
+        log.info("ready")
+        period = self.service.period or math.inf
+        next_tick = time.monotonic() if self.service.period else math.inf
+        next_ask = 0.0 if self.bus.recovers else math.inf
+        while not stopped():
+            now = time.monotonic()
+            if now >= next_tick:
+                self._call(None, now)
+                now = time.monotonic()
+                next_tick = max(next_tick + period, now)
+            if delivery := self.bus.receive(min(next_tick - now, next_ask - now, HEARTBEAT_SECONDS)):
+                self._dispatch(delivery)
+            elif now >= next_ask:  # only with nothing waiting, or we would ask for what is about to arrive
+                self.bus.publish(Resend(topics=sorted(self.bus.recovers), received=self.bus.received.of("")))
+                next_ask = now + HEARTBEAT_SECONDS
+
+    def _dispatch(self, delivery: Delivery) -> None:
+        message = delivery.message
+        if isinstance(message, Cue):
+            self._answer(message)
+        elif isinstance(message, Resend):
+            self.backlog.resend(message, delivery.envelope.epoch)
+        elif not delivery.envelope.take:
+            self._call(delivery)
+        elif (take := self._take(delivery.envelope.take)) and take.admits(delivery):
+            take.break_off(self._call(delivery))
+
+    def _take(self, name: str) -> Take | None:
+        return next((take for take in self.takes.values() if take.id == name), None)
+
+    def _answer(self, cue: Cue) -> None:
+        if cue.round == 0:
+            self.takes.pop(cue.rig, None)
+            self.takes[cue.rig] = Take(self.bus, cue.take)
+            if len(self.takes) > MAX_RIGS:
+                del self.takes[next(iter(self.takes))]
+        if take := self._take(cue.take):
+            take.check(cue.sent)
+        problem = take.problem if take else "was restarted"
+        self.bus.publish(Progress(take=cue.take, round=cue.round, sent=self.bus.sent.of(cue.take), problem=problem))
+
+    def _call(self, cause: Delivery | None, now: float = 0.0) -> str:
+        """Handle a message, or tick if there is none. Returns what went wrong: no message ends a service."""
+        try:
+            for message in self.service.handle(cause.message) if cause else self.service.tick(now):
+                self.backlog.publish(message, cause)
+        except Exception as error:
+            reason = str(error) if isinstance(error, CellError) else describe(error)
+            problem = f"failed on {cause.message.topic if cause else 'a tick'}: {reason}"
+            self.bus.health.failed += 1
+            self.bus.report(problem)
+            if cause and not cause.envelope.take and (request := request_of(cause.message)):
+                self.bus.publish(Refusal(request=request, reason=f"{self.bus.name} {problem}"), cause)
+            return problem
+        return ""
+
+
+def describe(error: Exception) -> str:
+    """An unexpected exception and the line that raised it."""
+    trace = error.__traceback__
+    while trace and trace.tb_next:
+        trace = trace.tb_next
+    place = f" ({trace.tb_frame.f_code.co_filename}:{trace.tb_lineno})" if trace else ""
+    return f"{type(error).__name__}: {error}{place}"
+
+
+def request_of(message: Message) -> str:
+    """What a reply to this message would carry: its request, or the id of its recording if that is a file."""
+    recording = getattr(message, "recording", None)
+    return str(getattr(message, "request", recording.id if recording and not recording.live else ""))
+
+
+def settings_from_environment() -> Settings:
+    try:
+        return msgspec.json.decode(os.environ.get("CELL_SETTINGS", "{}"), type=Settings)
+    except msgspec.DecodeError as error:
+        raise CellError(f"CELL_SETTINGS is not valid: {error}") from error
+
+
+def serve(
+    name: str,
+    build: Callable[[Settings], Service],
+    inputs: Iterable[type[Message]] | None = None,
+    *,
+    settings: Settings | None = None,
+    address: Address | None = None,
+) -> None:
+    """Be the service `name` until the process is told to end. A role's name implies its inputs."""
+    log_as(name)
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    try:
+        kinds: list[type[Message]] = [*(ROLES[name].inputs if inputs is None else inputs), Cue, Resend]
+        # Joining first lets messages queue while a model loads.
+        with Bus(name, kinds, address) as bus, closing(build(settings or settings_from_environment())) as service:
+            Runner(bus, service).run()
+    except CellError as error:
+        log.error("%s", error)
+        sys.exit(CANNOT_START)
+    except KeyboardInterrupt:
+        pass
