@@ -43,6 +43,20 @@ class RigSettings(Section, kw_only=True, frozen=True):
     """A calibration file. No servo moves without one."""
 
 
+class GatewaySettings(Section, kw_only=True, frozen=True):
+    host: str = "127.0.0.1"
+    """The address to listen on. Any but loopback takes a token and a certificate."""
+    port: Annotated[int, msgspec.Meta(ge=1, le=65535)] = 8000
+    token_file: str | None = None
+    certificate: str | None = None
+    key: str | None = None
+    """The certificate's private key, unless that file holds it too."""
+    published_on_loopback: bool = False
+    """For a container whose port is published on 127.0.0.1 only: no token or certificate is demanded."""
+    showing: Literal["lab", "demo", "simulation"] = "lab"
+    """What fills the memory, for the page to say."""
+
+
 class Settings(Section, kw_only=True, frozen=True):
     memory: str = "memory.sqlite"
     method: Method = "cell"
@@ -50,3 +64,4 @@ class Settings(Section, kw_only=True, frozen=True):
     stm: StmSettings = StmSettings()
     ltm: LtmSettings = LtmSettings()
     rig: RigSettings = RigSettings()
+    gateway: GatewaySettings = GatewaySettings()
