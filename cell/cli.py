@@ -12,8 +12,17 @@ COMMANDS = {
     "lexicon": "list the words learned",
     "hear": "find known words in recordings",
     "name": "say what objects are called",
+    "export": "write the words found as TextGrid, ELAN, ZeroSpeech, CSV, sounds and pictures",
+    "report": "write one HTML page with the lexicon, its surfaces and the learning curve",
     "feedback": "confirm, reject, label or forget an entry; forget a recording or a speaker",
     "backup": "copy the memory, also while it is in use",
+    "doctor": "list microphones and cameras, show levels, and say what is missing",
+    "stop": "stop the robot's arm at once",
+    "up": "run the whole system, with a process for each service",
+    "play": "give a corpus to a system that is running",
+    "serve": "be one process of the system",
+    "health": "check that a service is alive",
+    "keys": "make the keys for a bus between machines",
 }
 
 

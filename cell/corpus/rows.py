@@ -5,6 +5,7 @@ import functools
 import hashlib
 import heapq
 import math
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -103,7 +104,13 @@ def content_id(
 ) -> str:
     """A recording's id, from the hashes of its files and all else that bears on what it teaches."""
     readings = [(channel.name, channel.values.tolist()) for channel in senses]
-    return hashlib.sha256(repr((sound, pictures, start, end, speaker, heard, readings)).encode()).hexdigest()[:20]
+    rest = hashlib.sha256(repr((pictures, start, end, speaker, heard, readings)).encode()).hexdigest()
+    return f"{sound[:14]}.{rest[:14]}"
+
+
+def sound_id(recording_id: str) -> str:
+    """The same for all rows that cut one sound file, and for no others, whatever the files are called."""
+    return recording_id[:14] if re.fullmatch(r"[0-9a-f]{14}\.[0-9a-f]{14}", recording_id) else recording_id
 
 
 @functools.lru_cache(2 * MAX_VIEWS)

@@ -78,10 +78,11 @@ def _read_workbook(path: Path) -> Table:
     try:
         with CalamineWorkbook.from_path(path) as book:
             shown = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
-            sheets = {
-                name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(False, MAX_ROWS + 1)
-                for name in shown
-            }
+            sheets = {}
+            for name in shown:
+                sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+                rows = sheet.to_python(skip_empty_area=False, nrows=MAX_ROWS + 1, preserve_errors=True)
+                sheets[name] = [[getattr(cell, "value", cell) for cell in row] for row in rows]  # #REF! is not empty
     except CalamineError as error:
         raise CellError(f"{path}: cannot be read as a workbook ({error})") from error
     manifests = [name for name, rows in sheets.items() if any(map(_is_header, rows[:_TITLE_ROWS]))]
@@ -105,6 +106,7 @@ def _lines(path: Path, rows: Iterable[Iterable[object]]) -> Iterator[Line]:
         if any("\n" in str(cell) for name, cell in zip(columns, cells, strict=False) if _is_known(name)):
             raise CellError(f"{path}, row {number}: a cell runs over several lines; is a quotation mark left open?")
         known = {name: cell for name, cell in zip(columns, cells, strict=False) if _is_known(name) and cell != ""}
+        known = {name: cell for name, cell in known.items() if cell != "NA" or name in (*REQUIRED, "speaker")}  # R's
         comment = bool(cells) and str(cells[0]).startswith("#") and not all(name in known for name in REQUIRED)
         if known and not comment:
             yield Line(number, known, any(cell != "" for cell in cells[len(columns) :]))

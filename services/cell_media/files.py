@@ -1,5 +1,6 @@
 """Opening media. Decoders get an open file and nothing else, so what a file names inside it is never fetched."""
 
+import atexit
 import hashlib
 import os
 from collections.abc import Iterator
@@ -75,6 +76,36 @@ def container(file: File, kind: str) -> Iterator["InputContainer"]:
                 yield media
         except (av.FFmpegError, OSError) as error:
             raise MediaError(file, f"cannot be decoded as {kind} ({error.strerror})") from error
+
+
+_parked: dict[object, tuple[ExitStack, "InputContainer"]] = {}
+
+
+@contextmanager
+def resumed(file: File, kind: str) -> Iterator["InputContainer"]:
+    """As `container`, for a caller that will seek.
+
+    An MP3 has no index, so FFmpeg scans it from its start. The last one stays open with what that scan found, or
+    many rows that cut one long file would take quadratic time.
+    """
+    key = None
+    if isinstance(file, str | os.PathLike) and Path(file).is_file():
+        status = Path(file).stat()
+        key = (os.getpid(), status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns)
+    stack, media = _parked.pop(key, None) or (ExitStack(), None)
+    with stack:
+        media = media or stack.enter_context(container(file, kind))
+        yield media
+        if key and media.format.name == "mp3":
+            _close_parked()
+            _parked[key] = (stack.pop_all(), media)
+
+
+@atexit.register
+def _close_parked() -> None:
+    for key in list(_parked):
+        if parked := _parked.pop(key, None):
+            parked[0].close()
 
 
 def origin(media: "InputContainer") -> float:

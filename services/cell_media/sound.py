@@ -3,14 +3,15 @@
 import io
 import itertools
 import math
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 import soundfile
 
-from cell_media.files import File, MediaError, container, opened, origin, seek
+from cell_media.files import File, MediaError, container, opened, origin, resumed, seek
 from cell_media.limits import MAX_CHANNELS, MAX_RATE, MAX_SECONDS, MIN_RATE
 from cell_protocol.messages.base import SAMPLE_RATE, Array, Recording
 from cell_protocol.messages.hearing import Sound
@@ -99,15 +100,23 @@ def _suits_sndfile(file: File) -> bool:
     """libsndfile seeks to the sample and decodes Opus at the recorded rate, but it guesses an MP3's length."""
     with opened(file) as stream:
         try:
-            with soundfile.SoundFile(stream) as sound:
+            with _sndfile(file, stream) as sound:
                 return bool(sound.format != "MP3" and 0 < sound.frames < 2**62)
         except soundfile.SoundFileError:
             return False
 
 
+def _sndfile(file: File, stream: BinaryIO) -> soundfile.SoundFile:
+    if stream is file:
+        return soundfile.SoundFile(stream)
+    # With a descriptor it never calls back into Python, so other threads run while it decodes.
+    os.lseek(stream.fileno(), 0, os.SEEK_SET)
+    return soundfile.SoundFile(os.dup(stream.fileno()))
+
+
 @contextmanager
 def _sndfile_track(file: File, start: float, end: float | None) -> Iterator[_Track]:
-    with opened(file) as stream, soundfile.SoundFile(stream) as sound:
+    with opened(file) as stream, _sndfile(file, stream) as sound:
         rate = sound.samplerate
 
         def blocks() -> Iterator[Array]:
@@ -133,7 +142,7 @@ def _sndfile_track(file: File, start: float, end: float | None) -> Iterator[_Tra
 def _ffmpeg_track(file: File, start: float, end: float | None) -> Iterator[_Track]:
     import av
 
-    with container(file, "sound") as media:
+    with (resumed if start > _RUN_UP else container)(file, "sound") as media:
         if not media.streams.audio:
             raise MediaError(file, "has no sound")
         # An iPhone adds a spatial track that FFmpeg cannot decode.

@@ -116,3 +116,16 @@ def test_damage_gives_sound_or_a_clear_error(tmp_path, name, codec):
         except CellError:
             refused += 1
     assert refused
+
+
+def test_spans_of_one_mp3_share_one_scan_and_do_not_depend_on_each_other(tmp_path, monkeypatch):
+    import av
+
+    path = encode(tmp_path / "a.mp3", sweep(20, 16_000), 16_000, "libmp3lame")
+    starts = [15, 3, 9, 19.5, 3]
+    alone = [decode(io.BytesIO(path.read_bytes()), start, start + 1)[1] for start in starts]
+    opened, real = [], av.open
+    monkeypatch.setattr(av, "open", lambda *args, **options: opened.append(args) or real(*args, **options))
+    for start, expected in zip(starts, alone, strict=True):
+        assert np.allclose(decode(path, start, start + 1)[1], expected, atol=1e-6)
+    assert len(opened) == 1

@@ -1,0 +1,147 @@
+"""CELL from Python: learn from files or arrays, list entries, hear, name and plot."""
+
+import os
+import tempfile
+import warnings
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from cell.config import load_settings, with_setting
+from cell.corpus import read_corpus
+from cell.corpus.arrays import Audio, Episode, Images, PathLike, picture_files, sound_file
+from cell.corpus.files import CorpusFiles
+from cell.export.findings import findings
+from cell.export.folder import FORMATS, export
+from cell.options import with_own_method
+from cell.pipeline import Pipeline, new_request
+from cell_media.pictures import image_messages
+from cell_media.sound import sound_messages
+from cell_protocol.errors import CellError
+from cell_protocol.messages import lexicon
+from cell_protocol.messages.base import Array, Recording
+from cell_protocol.messages.lexicon import Evidence, Name, Word
+from cell_protocol.settings import Method, Settings
+
+if TYPE_CHECKING:
+    from cell.export.figures import Figure
+
+__all__ = ["CellError", "Entries", "Entry", "Episode", "Learner"]
+
+
+class Entry(lexicon.Entry, kw_only=True):
+    """A lexical item, with the fields of `cell lexicon --json` and all that it rests on."""
+
+    evidence: Evidence
+
+    @property
+    def sound(self) -> Array:
+        """The speech prototype, as int16 at 16 kHz."""
+        return self.evidence.examples[0].sound
+
+    @property
+    def picture(self) -> bytes | None:
+        """The visual prototype, as JPEG."""
+        return self.evidence.members[0].picture if self.evidence.members else None
+
+    def plot(self) -> "Figure":
+        """Its mutual information over both radii."""
+        from cell.export.figures import surface_figure
+
+        return surface_figure(self.evidence)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Entry) and self.evidence.entry == other.evidence.entry
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __repr__(self) -> str:
+        return f"<Entry {self.id} /{' '.join(self.phonemes)}/ {self.mi:.2f} bits>"
+
+    def _repr_html_(self) -> str:
+        from cell.export.report import entry_html
+
+        return entry_html(self.evidence)
+
+
+class Entries(list[Entry]):
+    """Best first."""
+
+    def _repr_html_(self) -> str:
+        return "".join(entry._repr_html_() for entry in self) or "<p>No entries.</p>"
+
+
+class Learner:
+    """A memory file and its settings. The file is open only during a call, so there is nothing to close."""
+
+    def __init__(
+        self, memory: PathLike | None = None, method: Method | None = None, settings: Settings | PathLike | None = None
+    ) -> None:
+        """`settings` may be a TOML file. Without `method`, a memory goes on with the one that it was learned by."""
+        chosen = settings if isinstance(settings, Settings) else load_settings(settings)
+        path = Path(memory or chosen.memory).expanduser().absolute()  # a notebook may change its folder later
+        chosen = with_setting(chosen, "memory", str(path))
+        self.settings = with_setting(chosen, "method", method) if method else with_own_method(chosen)
+
+    def __repr__(self) -> str:
+        return f"Learner({self.settings.memory!r}, method={self.settings.method!r})"
+
+    def learn(self, corpus: PathLike | Episode | Iterable[Episode]) -> Entries:
+        """Add a corpus, as `cell learn` takes it, or episodes. Returns the accepted entries."""
+        with _scratch() as scratch:
+            if isinstance(corpus, str | os.PathLike):
+                rows = read_corpus(Path(corpus).expanduser())
+            else:
+                files, episodes = CorpusFiles(), [corpus] if isinstance(corpus, Episode) else corpus
+                rows = [episode.row(number, files, scratch) for number, episode in enumerate(episodes, 1)]
+            with Pipeline(self.settings) as pipeline:
+                pipeline.learn(rows)
+        for (source, reason), count in pipeline.skipped.items():
+            warnings.warn(f"{source}: skipped {reason} ({count}×)", stacklevel=2)
+        return self.entries()
+
+    def entries(self, top: int | None = None) -> Entries:
+        """The accepted entries, or the best `top` whether accepted or not."""
+        with findings(self.settings.memory, top) as found:
+            return Entries(Entry(**msgspec.structs.asdict(each.entry), evidence=each) for each in found.evidence())
+
+    def hear(self, audio: Audio, rate: int | None = None) -> list[Word]:
+        """The known words in a recording, best first. An array needs its `rate`."""
+        recording = Recording(id=new_request(), purpose="hear")
+        with _scratch() as scratch, Pipeline(self.settings, writable=False) as pipeline:
+            return pipeline.hear(sound_messages(recording, sound_file(audio, rate, scratch / "sound.au"))).words
+
+    def name(self, images: Images) -> list[Name]:
+        """What an object is called, best first."""
+        recording = Recording(id=new_request(), purpose="name")
+        with _scratch() as scratch, Pipeline(self.settings, writable=False) as pipeline:
+            return pipeline.name(image_messages(recording, picture_files(images, scratch / "views"))).names
+
+    def plot(self, top: int | None = None) -> "Figure":
+        """The learning curve."""
+        from cell.export.figures import learning_figure
+
+        with findings(self.settings.memory, top) as found:
+            return learning_figure(found.evidence(), found.lexicon.utterances)
+
+    def report(self, page: PathLike = "report.html", top: int | None = None) -> None:
+        """As `cell report`."""
+        from cell.export.report import write_report
+
+        with findings(self.settings.memory, top) as found:
+            write_report(found, Path(page).expanduser())
+
+    def export(self, folder: PathLike, formats: Collection[str] = FORMATS, top: int | None = None) -> None:
+        """As `cell export`."""
+        with findings(self.settings.memory, top) as found:
+            export(found, Path(folder).expanduser(), [formats] if isinstance(formats, str) else formats)
+
+
+@contextmanager
+def _scratch() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="cell-") as folder:
+        yield Path(folder)

@@ -1,0 +1,22 @@
+"""`cell report`: the lexicon as one page that needs nothing else."""
+
+import argparse
+from pathlib import Path
+
+from cell import options
+from cell.export.findings import findings
+from cell.export.report import write_report
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "page", nargs="?", type=Path, default="report.html", metavar="FILE", help="default: report.html"
+    )
+    options.add_memory(parser)
+    parser.add_argument("--top", type=int, metavar="N", help="the best N entries, accepted or not")
+
+
+def run(args: argparse.Namespace) -> None:
+    with findings(options.settings_from(args).memory, args.top) as found:
+        write_report(found, args.page)
+    print(args.page)
