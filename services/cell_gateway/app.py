@@ -1,0 +1,72 @@
+"""The application: routes, the page, and errors that are all told in one way."""
+
+import mimetypes
+from importlib.metadata import version
+from pathlib import Path
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import FileResponse
+from fastapi.staticfiles import StaticFiles
+
+from cell_gateway.album import Album
+from cell_gateway.guard import Guard, token_for
+from cell_gateway.link import Link
+from cell_gateway.replies import Problem, reply, returns, schemas
+from cell_gateway.routes import catalogue, feedback, lexicon, sockets, system, teaching
+from cell_protocol.errors import CellError
+from cell_protocol.requester import NoAnswerError, RefusedError
+from cell_protocol.settings import Settings
+
+STATIC = Path(__file__).parent / "static"
+DESCRIPTION = (
+    "All that the page does. Its two WebSockets, `/live` and `/teach/live`, are described in `docs/http-api.md`. "
+    "If the gateway has a token, send `Authorization: Bearer TOKEN`."
+)
+
+
+class Gateway(FastAPI):
+    def openapi(self) -> dict[str, object]:
+        document = super().openapi()
+        document["components"]["schemas"] |= schemas()
+        return document
+
+
+def build_app(settings: Settings, link: Link) -> FastAPI:
+    token = token_for(settings.gateway)
+    app = Gateway(
+        title="CELL",
+        description=DESCRIPTION,
+        version=version("cell"),
+        docs_url=None,
+        redoc_url=None,
+        redirect_slashes=False,
+        responses=returns(Problem, "4XX", "Refused") | returns(Problem, "5XX", "A service or the disk is unavailable"),
+    )
+    app.state.link, app.state.album = link, Album(Path(f"{settings.memory}.catalogue"))
+    app.state.showing, app.state.needs_token = settings.gateway.showing, token is not None
+    for subject in (lexicon, feedback, teaching, catalogue, system, sockets):
+        app.include_router(subject.router)
+    mimetypes.add_type("text/javascript", ".js")  # some systems' tables say text/plain, which no browser runs
+    app.mount("/static", StaticFiles(directory=STATIC))
+    app.add_middleware(Guard, token=token)
+
+    @app.get("/", include_in_schema=False)
+    async def page() -> Response:
+        return FileResponse(STATIC / "index.html")
+
+    @app.get("/docs", include_in_schema=False)
+    async def docs() -> Response:
+        return FileResponse(STATIC / "docs.html")
+
+    @app.exception_handler(CellError)
+    async def explain(_: Request, error: CellError) -> Response:
+        status = 503 if isinstance(error, NoAnswerError) else 409 if isinstance(error, RefusedError) else 422
+        return reply(Problem(str(error)), status)
+
+    @app.exception_handler(RequestValidationError)
+    async def explain_invalid(_: Request, error: RequestValidationError) -> Response:
+        faults = (f"{' '.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors()[:5])
+        return reply(Problem("; ".join(faults)), 422)
+
+    return app

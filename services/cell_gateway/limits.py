@@ -1,0 +1,18 @@
+"""The most that one request may ask. docs/http-api.md states these."""
+
+UPLOAD_BYTES = 512 * 2**20
+BODY_BYTES = 16 * 2**10
+"""Of any request that is not an upload."""
+TEXT_LENGTH = 200
+"""Of a label, a speaker or a file's name."""
+TEACH_SECONDS = 3600.0
+HEAR_SECONDS = 300.0
+HEAR_SAMPLES = 300 * 48_000
+"""A recording to hear is held in memory whole, so its rate counts too."""
+NAME_SECONDS = 30.0
+CATALOGUE_PICTURES = 5000
+DECODERS = 3
+"""Uploads decoded at once. The rest wait their turn."""
+STREAMS = 64
+"""Open streams of all kinds."""
+SOCKET_MESSAGE_BYTES = 2**20

@@ -1,0 +1,79 @@
+"""Runs the gateway."""
+
+import logging
+import signal
+import socket
+import ssl
+import sys
+from contextlib import closing
+
+import uvicorn
+
+from cell_gateway import limits
+from cell_gateway.app import build_app
+from cell_gateway.guard import token_for
+from cell_gateway.link import Link
+from cell_protocol.address import Address
+from cell_protocol.errors import CellError
+from cell_protocol.logs import log_as
+from cell_protocol.runner import CANNOT_START
+from cell_protocol.settings import GatewaySettings, Settings
+
+log = logging.getLogger(__name__)
+
+
+class Server(uvicorn.Server):
+    def __init__(self, settings: Settings, link: Link) -> None:
+        self.link = link
+        super().__init__(
+            uvicorn.Config(
+                build_app(settings, link),
+                ssl_certfile=settings.gateway.certificate,
+                ssl_keyfile=settings.gateway.key if settings.gateway.certificate else None,
+                ws="websockets-sansio",
+                ws_max_size=limits.SOCKET_MESSAGE_BYTES,
+                ws_per_message_deflate=False,  # sound and JPEG would only cost CPU
+                lifespan="off",
+                log_config=None,
+                log_level="warning",
+                access_log=False,
+                timeout_graceful_shutdown=2,
+            )
+        )
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self.link.closing = True  # ends the streams of changes, which would be waited for
+        await super().shutdown(sockets)
+
+
+def listen(settings: GatewaySettings) -> socket.socket:
+    """Open the port, once the settings are known to be safe and usable."""
+    token_for(settings)
+    if settings.certificate:
+        try:
+            ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(settings.certificate, settings.key, password="")
+        except OSError as error:
+            raise CellError(f"cannot use the certificate {settings.certificate} with its key: {error}") from error
+    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
+    try:
+        listener = socket.create_server((settings.host, settings.port), family=family)
+    except OSError as error:
+        raise CellError(f"cannot listen on {settings.host} port {settings.port}: {error.strerror}") from error
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each reply on a kept connection waits 40 ms
+    return listener
+
+
+def serve(settings: Settings) -> None:
+    """Answer HTTP until the process is told to end."""
+    log_as("gateway")
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # uvicorn raises it again once it has stopped
+    try:
+        with listen(settings.gateway) as listener, closing(Link(Address.from_environment())) as link:
+            server = Server(settings, link)
+            log.info("ready")
+            server.run([listener])
+    except CellError as error:
+        log.error("%s", error)
+        sys.exit(CANNOT_START)
+    except KeyboardInterrupt:
+        pass

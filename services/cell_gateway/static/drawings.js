@@ -1,0 +1,116 @@
+// The live displays: outlines, descriptors, phoneme probabilities and the robot.
+
+import { bytesOf } from "./api.js";
+import { html, svg } from "./dom.js";
+
+export function drawOutlines(node, sightings) {
+  node.setAttribute("viewBox", "0 0 1 1");
+  node.setAttribute("preserveAspectRatio", "none");
+  node.replaceChildren(...sightings.map(({ outline }) => svg("polygon", { points: outline.join(" ") })));
+}
+
+/** A descriptor as a square of cells, which for the papers' histograms is their own 8 × 8 layout. */
+export function descriptor({ name, values }) {
+  const side = Math.ceil(Math.sqrt(values.length));
+  const canvas = html("canvas", { width: side, height: Math.ceil(values.length / side) });
+  const peak = values.reduce((most, value) => Math.max(most, Math.abs(value)), 1e-9);
+  const pen = canvas.getContext("2d");
+  pen.fillStyle = "#14998d";
+  values.forEach((value, index) => {
+    pen.globalAlpha = Math.sqrt(Math.abs(value) / peak);
+    pen.fillRect(index % side, Math.floor(index / side), 1, 1);
+  });
+  return html("figure", {}, canvas, html("figcaption", { class: "caption" }, name));
+}
+
+/** One trace for each phoneme, as thick as it is probable, scrolling to the left. */
+export class PosteriorStrip {
+  static SECONDS = 5;
+  frames = [];
+  symbols = [];
+
+  constructor(canvas) {
+    this.canvas = canvas;
+  }
+
+  add({ symbols, frame_rate: rate, values }) {
+    if (symbols.length !== this.symbols.length) this.frames = [];
+    this.symbols = symbols;
+    this.capacity = Math.ceil(PosteriorStrip.SECONDS * rate);
+    const bytes = bytesOf(values);
+    for (let at = 0; at < bytes.length; at += symbols.length) this.frames.push(bytes.subarray(at, at + symbols.length));
+    this.frames = this.frames.slice(-this.capacity);
+    this.pending ??= requestAnimationFrame(() => this.draw());
+  }
+
+  clear() {
+    this.frames = [];
+    this.draw();
+  }
+
+  draw() {
+    this.pending = null;
+    const { width, height } = this.canvas;
+    const pen = this.canvas.getContext("2d");
+    const [left, row] = [52, height / this.symbols.length];
+    const step = (width - left) / this.capacity;
+    const [trace, ink] = [this.canvas, document.body].map((node) => getComputedStyle(node).color);
+    pen.clearRect(0, 0, width, height);
+    pen.font = `${Math.min(18, row)}px ui-monospace, monospace`;
+    pen.textBaseline = "middle";
+    this.symbols.forEach((symbol, index) => {
+      const middle = (index + 0.5) * row;
+      pen.fillStyle = ink;
+      pen.globalAlpha = 0.75;
+      pen.fillText(symbol, 0, middle);
+      pen.globalAlpha = 0.08;
+      pen.fillRect(left, middle - 0.5, width, 1);
+      pen.globalAlpha = index ? 1 : 0.15; // the first row is silence
+      pen.fillStyle = trace;
+      pen.beginPath();
+      this.frames.forEach((frame, time) => {
+        const thickness = (row * frame[index]) / 255;
+        if (thickness > 0.5) pen.rect(width - (this.frames.length - time) * step, middle - thickness / 2, step, thickness);
+      });
+      pen.fill();
+    });
+  }
+}
+
+export function drawFace(node, { eyes: [right, down], lids, mouth }) {
+  const eye = (cx) => {
+    const [radius, cy] = [21, 54];
+    const angle = Math.acos(2 * Math.min(0.999, Math.max(0.001, lids)) - 1);
+    const [dx, edge] = [radius * Math.sin(angle), cy - radius * Math.cos(angle)];
+    return [
+      svg("circle", { class: "white", cx, cy, r: radius }),
+      svg("circle", { class: "dark", cx: cx + 8 * right, cy: cy + 8 * down, r: 9 }),
+      svg("path", { class: "lid", d: `M${cx - dx} ${edge}A${radius} ${radius} 0 ${Number(lids < 0.5)} 1 ${cx + dx} ${edge}z` }),
+    ];
+  };
+  node.replaceChildren(
+    svg("rect", { class: "head", x: 20, y: 6, width: 160, height: 118, rx: 36 }),
+    ...eye(68),
+    ...eye(132),
+    svg("path", { class: "lid", d: `M76 94Q100 ${102 - 10 * mouth} 124 94Q100 ${112 + 22 * mouth} 76 94z` }),
+  );
+}
+
+/** The arm from the side, in the upright plane that holds its gaze. */
+export function drawArm(node, skeleton) {
+  if (skeleton.length < 4) return node.replaceChildren(svg("text", { x: 100, y: 30 }, "This rig has no arm."));
+  const length = (from, to) => Math.hypot(...to.map((value, axis) => value - from[axis]));
+  const scale = 120 / (length(skeleton[0], skeleton[1]) + length(skeleton[1], skeleton[2]));
+  const heading = Math.atan2(skeleton[3][1], skeleton[3][0]);
+  const [foot, shoulder, neck, gaze] = skeleton.map(([forwards, left, up]) => [
+    50 + scale * (forwards * Math.cos(heading) + left * Math.sin(heading)),
+    140 - scale * up,
+  ]);
+  node.replaceChildren(
+    svg("line", { class: "table", x1: 0, x2: 200, y1: 143, y2: 143 }),
+    svg("line", { class: "gaze", x1: neck[0], y1: neck[1], x2: gaze[0], y2: gaze[1] }),
+    svg("polyline", { class: "limb", points: [foot, shoulder, neck].join(" ") }),
+    svg("circle", { class: "joint", cx: shoulder[0], cy: shoulder[1], r: 6 }),
+    svg("circle", { class: "joint", cx: neck[0], cy: neck[1], r: 9 }),
+  );
+}

@@ -1,0 +1,39 @@
+// Chooses the view from the address, and keeps the page in touch with the gateway.
+
+import { cancelSearch, showCatalogue } from "./catalogue.js";
+import { $, toast } from "./dom.js";
+import { showEvidence } from "./evidence.js";
+import { watch } from "./live.js";
+import { refreshStatus } from "./status.js";
+import "./teach-files.js";
+import { followLexicon } from "./words.js";
+
+const VIEWS = ["lexicon", "live", "teach", "catalogue"];
+const STATUS_MS = 1500;
+
+function route() {
+  const [asked, entry] = location.hash.slice(1).split("/");
+  const current = VIEWS.includes(asked) ? asked : VIEWS[0];
+  for (const view of VIEWS) {
+    $(`#view-${view}`).hidden = view !== current;
+    $(`nav [href="#${view}"]`).ariaCurrent = view === current ? "page" : null;
+  }
+  document.title = `${$("nav [aria-current]").textContent} · CELL`;
+  watch(current === "live" && !document.hidden);
+  showEvidence(entry && decodeURIComponent(entry));
+  if (current === "catalogue") showCatalogue().catch((error) => toast(error.message));
+  else cancelSearch();
+}
+
+async function keepInTouch() {
+  if (!document.hidden && (await refreshStatus())) followLexicon();
+  setTimeout(keepInTouch, STATUS_MS);
+}
+
+addEventListener("hashchange", route);
+document.addEventListener("visibilitychange", () => {
+  watch(!$("#view-live").hidden && !document.hidden);
+  followLexicon();
+});
+route();
+keepInTouch();

@@ -1,0 +1,20 @@
+// Runs on the audio thread, and hands over a tenth of a second of int16 samples at a time.
+
+registerProcessor(
+  "chunks",
+  class extends AudioWorkletProcessor {
+    chunk = new Int16Array(Math.round(sampleRate / 10));
+    filled = 0;
+
+    process([[samples]]) {
+      for (const sample of samples ?? []) {
+        this.chunk[this.filled++] = 32767 * Math.max(-1, Math.min(1, sample));
+        if (this.filled === this.chunk.length) {
+          this.port.postMessage(this.chunk);
+          this.filled = 0;
+        }
+      }
+      return true;
+    }
+  },
+);

@@ -1,0 +1,99 @@
+// The browser's microphone and camera.
+
+import { toast } from "./dom.js";
+import { isPlaying } from "./player.js";
+
+const MAX_RECORDING_SECONDS = 60;
+const ADVICE = {
+  NotAllowedError: "Allow the microphone and camera for this page (the icon beside the address), then try again.",
+  NotFoundError: "No microphone or camera was found. Plug one in, or teach with files.",
+  NotReadableError: "Another program is using the microphone or camera. Close it, then try again.",
+};
+
+/** `onChunk` gets int16 samples and their level from 0 to 1, ten times a second: silence while the page plays. */
+export async function openDevices({ camera = false, onChunk, onLost }) {
+  if (!navigator.mediaDevices) throw new Error("Browsers give the microphone only to localhost or HTTPS. Open one of those.");
+  const context = new AudioContext();
+  let stream;
+  try {
+    await context.audioWorklet.addModule("/static/microphone-worklet.js");
+    stream = await navigator.mediaDevices.getUserMedia({
+      // The browser's voice processing is made for calls, and eats the quiet starts of words.
+      audio: { echoCancellation: false, noiseSuppression: false, autoGainControl: false },
+      video: camera && { width: 640, height: 480 },
+    });
+  } catch (error) {
+    context.close();
+    throw new Error(ADVICE[error.name] ?? error.message);
+  }
+  const mono = { numberOfOutputs: 0, channelCount: 1, channelCountMode: "explicit" };
+  const chunks = new AudioWorkletNode(context, "chunks", mono);
+  chunks.port.onmessage = ({ data }) => {
+    if (isPlaying()) data.fill(0);
+    onChunk(data, Math.sqrt(data.reduce((peak, sample) => Math.max(peak, sample), 0) / 32767));
+  };
+  context.createMediaStreamSource(stream).connect(chunks);
+  await context.resume();
+  for (const track of stream.getTracks()) track.onended = onLost;
+  return {
+    stream,
+    rate: context.sampleRate,
+    close() {
+      chunks.port.onmessage = null;
+      for (const track of stream.getTracks()) track.stop();
+      context.close();
+    },
+  };
+}
+
+function wavFile(chunks, rate) {
+  const size = chunks.reduce((sum, chunk) => sum + chunk.byteLength, 0);
+  const [monoPcm, twoBytesOf16Bits] = [0x0001_0001, 0x0010_0002];
+  const format = Uint32Array.of(16, monoPcm, rate, 2 * rate, twoBytesOf16Bits);
+  const header = ["RIFF", Uint32Array.of(36 + size), "WAVEfmt ", format, "data", Uint32Array.of(size)];
+  return new File([...header, ...chunks], "speech.wav", { type: "audio/wav" });
+}
+
+/** One press of the button starts a recording, and the next gives it to `take`. Returns a function that cancels. */
+export function recordButton(button, take) {
+  const label = button.textContent;
+  let devices, chunks, wanted;
+
+  function cancel() {
+    devices?.close();
+    devices = wanted = null;
+    button.textContent = label;
+    button.classList.remove("recording");
+  }
+
+  async function start() {
+    chunks = [];
+    wanted = true;
+    devices = await openDevices({
+      onLost: press,
+      onChunk(chunk, level) {
+        button.style.setProperty("--level", level);
+        if (chunks.push(chunk) === 10 * MAX_RECORDING_SECONDS) press();
+      },
+    });
+    if (!wanted) return cancel();
+    button.textContent = "Listening: press when done";
+    button.classList.add("recording");
+  }
+
+  async function finish() {
+    const file = wavFile(chunks, devices.rate);
+    cancel();
+    await take(file);
+  }
+
+  async function press() {
+    if (button.ariaDisabled) return;
+    button.ariaDisabled = "true";
+    await (devices ? finish() : start()).catch((error) => toast(error.message));
+    button.ariaDisabled = null;
+  }
+
+  button.onclick = press;
+  return cancel;
+}

@@ -1,0 +1,161 @@
+"""Uploaded files as recordings on the bus. A file's name is only ever shown: nothing is opened by it."""
+
+import hashlib
+import heapq
+import shutil
+import tempfile
+import threading
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from typing import BinaryIO, NamedTuple
+
+import msgspec
+from fastapi import UploadFile
+
+from cell_gateway import limits
+from cell_gateway.link import Link, new_id
+from cell_media.files import MediaError, digest
+from cell_media.pictures import distinct_views, image_messages
+from cell_media.sound import sound_duration, sound_messages
+from cell_media.stills import check_still
+from cell_protocol.errors import CellError
+from cell_protocol.messages.base import Message, Recording
+from cell_protocol.messages.hearing import Sound
+from cell_protocol.messages.learning import Recollection, Skipped, Stored
+from cell_protocol.messages.lexicon import Heard, Name, Named, Word
+from cell_protocol.messages.seeing import Image
+from cell_protocol.player import PLAYER_INPUTS, Player
+from cell_protocol.requester import NoAnswerError, RefusedError, ask
+
+RIG = "upload"
+SERVICE_PATIENCE = 120.0
+decoders = threading.BoundedSemaphore(limits.DECODERS)
+_rig = threading.Lock()  # a second player would end the first
+
+
+class Upload(NamedTuple):
+    name: str
+    file: BinaryIO
+
+    @classmethod
+    def of(cls, upload: UploadFile) -> "Upload":
+        return cls((upload.filename or "upload")[-limits.TEXT_LENGTH :], upload.file)
+
+
+class Taught(msgspec.Struct):
+    """`known`: the memory had this recording already. `skipped`: what the services could make nothing of."""
+
+    recording: str
+    known: bool = False
+    utterances: int = 0
+    skipped: list[str] = []
+
+
+@contextmanager
+def blaming(*uploads: Upload) -> Iterator[None]:
+    """Put the name that the user knows into a decoder's error."""
+    try:
+        yield
+    except MediaError as error:
+        name = uploads[0].name if len(uploads) == 1 else f"one of the {len(uploads)} pictures"
+        raise CellError(f"{name}: {error.cause}") from error
+
+
+def _sounds(recording: Recording, audio: Upload, max_seconds: float) -> Iterator[Sound]:
+    with blaming(audio):
+        yield from sound_messages(recording, audio.file, max_seconds=max_seconds)
+
+
+def _images(recording: Recording, pictures: Sequence[Upload], max_seconds: float) -> Iterator[Image]:
+    if len(pictures) > 1:  # one alone may be a video
+        for picture in pictures:
+            with blaming(picture):
+                check_still(picture.file)
+    with blaming(*pictures):
+        yield from image_messages(recording, [picture.file for picture in pictures], max_seconds=max_seconds)
+
+
+@dataclass
+class Lesson:
+    recording: Recording
+    audio: Upload
+    pictures: Sequence[Upload]
+    fault: CellError | None = None
+
+    def messages(self) -> Iterator[Message]:
+        streams: list[Iterable[Image | Sound]] = [
+            _images(self.recording, self.pictures, limits.TEACH_SECONDS),
+            _sounds(self.recording, self.audio, limits.TEACH_SECONDS),
+        ]
+        try:
+            yield from heapq.merge(*streams, key=_due)
+        except CellError as error:
+            self.fault = error
+            raise
+
+
+def _due(message: Image | Sound) -> float:
+    return message.start + len(message.samples) / message.rate if isinstance(message, Sound) else message.time or 0.0
+
+
+def teach(link: Link, audio: Upload, pictures: Sequence[Upload], speaker: str) -> Taught:
+    """Returns once it has reached the lexicon. With no pictures, `audio` must be a video."""
+    with ExitStack() as stack:
+        if not pictures:  # two decoders cannot share one position in a file
+            pictures = [Upload(audio.name, stack.enter_context(tempfile.TemporaryFile()))]
+            shutil.copyfileobj(audio.file, pictures[0].file)
+        with decoders, blaming(audio):
+            sound_duration(audio.file)
+        with blaming(*pictures):
+            content = [digest(audio.file), *distinct_views(picture.file for picture in pictures), speaker]
+        recording = Recording(
+            id=hashlib.sha256(repr(content).encode()).hexdigest()[:20],
+            source=audio.name,
+            images=min(picture.name for picture in pictures),
+            speaker=speaker,
+            rig=RIG,
+        )
+        return _play(link, Lesson(recording, audio, pictures))
+
+
+def _play(link: Link, lesson: Lesson) -> Taught:
+    taught, skipped = Taught(lesson.recording.id), Counter[str]()
+
+    def note(message: Message) -> None:
+        if isinstance(message, Recollection):
+            taught.known = taught.recording in message.recordings and not taught.utterances
+            skipped.clear()  # each take starts with one, and tells of the same skips again
+        elif isinstance(message, Stored):
+            taught.utterances = message.utterances
+        elif isinstance(message, Skipped):
+            skipped[message.reason] += message.count
+
+    with _rig, link.connect("upload", PLAYER_INPUTS, heartbeats=True) as bus:
+        player = Player(bus, RIG, patience=SERVICE_PATIENCE, on_message=note)
+        try:
+            link.catch_up(player.play([lesson]))
+        except CellError as error:
+            raise NoAnswerError(str(error)) from error
+    if taught.recording in player.left_out:
+        raise lesson.fault or RefusedError(player.left_out[taught.recording])
+    taught.skipped = [reason if count == 1 else f"{reason} ({count} times)" for reason, count in skipped.items()]
+    return taught
+
+
+def hear(link: Link, audio: Upload) -> list[Word]:
+    recording = Recording(id=new_id(), source=audio.name, purpose="hear")
+    sounds: list[Sound] = []
+    with decoders:
+        for sound in _sounds(recording, audio, limits.HEAR_SECONDS):
+            sounds.append(sound)
+            if sum(len(held.samples) for held in sounds) > limits.HEAR_SAMPLES:
+                raise CellError(f"{audio.name}: has more than the limit of {limits.HEAR_SAMPLES:,} samples")
+        return ask(sounds, Heard, link.address).words
+
+
+def name(link: Link, pictures: Sequence[Upload]) -> list[Name]:
+    recording = Recording(id=new_id(), images=pictures[0].name, purpose="name")
+    with decoders:
+        return ask(list(_images(recording, pictures, limits.NAME_SECONDS)), Named, link.address).names
