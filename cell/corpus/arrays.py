@@ -10,8 +10,9 @@ import PIL.Image
 import soundfile
 
 from cell.corpus.files import CorpusFiles
-from cell.corpus.rows import Row, content_id
+from cell.corpus.rows import Row
 from cell_media.limits import MAX_CHANNELS, MAX_RATE, MIN_RATE
+from cell_media.recordings import content_id
 from cell_protocol.errors import CellError
 from cell_protocol.messages.base import Array, Recording
 

@@ -1,7 +1,6 @@
 """The files that a corpus names. Each is found, hashed and probed once, however many rows name it."""
 
 import functools
-import hashlib
 import re
 import unicodedata
 from collections import defaultdict
@@ -13,6 +12,7 @@ from cell.corpus.annotations import read_tiers
 from cell.corpus.rows import Stills, Video
 from cell_media.files import MediaError, digest
 from cell_media.pictures import distinct_views
+from cell_media.recordings import pictures_id
 from cell_media.sound import sound_duration
 from cell_media.stills import check_still, is_still, pictures_in
 from cell_media.video import video_duration
@@ -73,7 +73,7 @@ class CorpusFiles:
     def _pictures(self, path: Path) -> Stills | Video:
         if not path.is_dir() and not is_still(path):
             duration = video_duration(path)
-            return Video(self.digest(path), path, duration)
+            return Video(pictures_id([self.digest(path)]), path, duration)
         files = pictures_in(path) if path.is_dir() else [path]
         problems = []
         for file in files:
@@ -86,7 +86,7 @@ class CorpusFiles:
         if problems:
             raise CellError("holds " + "; and ".join(problems))
         views = distinct_views(files)
-        return Stills(hashlib.sha256("".join(views).encode()).hexdigest(), tuple(views.values()))
+        return Stills(pictures_id(views), tuple(views.values()))
 
 
 def _listing(folder: Path) -> dict[str, list[Path]]:

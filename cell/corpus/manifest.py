@@ -12,9 +12,10 @@ import numpy as np
 from cell.corpus.annotations import Interval
 from cell.corpus.files import CorpusFiles, SoundFile, fold
 from cell.corpus.numbers import Numbers
-from cell.corpus.rows import Row, Span, Stills, Video, content_id
+from cell.corpus.rows import Row, Stills, Video
 from cell.corpus.tables import REQUIRED, SENSE, Line, read_table
 from cell_media.files import MediaError
+from cell_media.recordings import Span, content_id
 from cell_protocol.errors import CellError
 from cell_protocol.messages.base import Recording
 from cell_protocol.messages.seeing import Channel

@@ -6,7 +6,8 @@ from pathlib import Path
 from cell.corpus.annotations import FORMATS
 from cell.corpus.files import CorpusFiles
 from cell.corpus.manifest import Manifest
-from cell.corpus.rows import Row, content_id
+from cell.corpus.rows import Row
+from cell_media.recordings import content_id
 from cell_media.video import VIDEO_SUFFIXES
 from cell_protocol.errors import CellError
 from cell_protocol.messages.base import Recording

@@ -2,10 +2,6 @@
 
 import bisect
 import functools
-import hashlib
-import heapq
-import math
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,16 +9,15 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from cell_media.pictures import MAX_VIEWS, framed
+from cell_media.pictures import MAX_VIEWS, framed, image_messages, is_clip
+from cell_media.recordings import Span, interleaved
 from cell_media.sound import sound_messages
 from cell_media.stills import read_still
-from cell_media.video import FRAME_RATE, video_frames
 from cell_protocol.errors import CellError
 from cell_protocol.messages.base import Array, Message, Recording
 from cell_protocol.messages.hearing import Sound
 from cell_protocol.messages.seeing import Channel, Image, Reading
 
-Span = tuple[float, float]
 _FADE = 0.02
 """Seconds over which sound that is not to be heard dies away, so that the cut makes no click."""
 
@@ -65,16 +60,13 @@ class Row:
 
     @property
     def shows_a_clip(self) -> bool:
-        """Whether its video is too short to have been filmed alongside the sound, and just shows the object."""
-        duration = self.pictures.duration if isinstance(self.pictures, Video) else None
-        return duration is not None and duration < (self.file_duration or 0.0) / 2
+        return isinstance(self.pictures, Video) and is_clip(self.pictures.duration, self.file_duration)
 
     def messages(self) -> Iterator[Message]:
-        """Readings and stills, then the sound. A video's frames come just before the sound that they overlap."""
+        """Its readings, then its pictures and sound."""
         try:
             yield from (Reading(recording=self.recording, channel=channel) for channel in self.senses)
-            streams: list[Iterator[Image | Sound]] = [self.images(), self.sounds()]
-            yield from heapq.merge(*streams, key=_due)
+            yield from interleaved(self.images(), self.sounds())
         except CellError as error:
             raise CellError(f"{self.place}: {error}" if self.place else str(error)) from error
 
@@ -86,31 +78,9 @@ class Row:
         if isinstance(self.pictures, Stills):
             views = (_view(self.pictures.digest, file).copy() for file in self.pictures.files)
             return framed(self.recording, ((None, pixels) for pixels in views))
-        video = self.pictures
-        if self.shows_a_clip and video.duration:
-            frames = video_frames(video.file, frame_rate=min(FRAME_RATE, MAX_VIEWS / video.duration))
-            return framed(self.recording, ((None, pixels) for _, pixels in frames))
-        return framed(self.recording, video_frames(video.file, self.start, self.end))
-
-
-def content_id(
-    sound: str,
-    pictures: str,
-    start: float | None = None,
-    end: float | None = None,
-    speaker: str = "",
-    heard: tuple[Span, ...] | None = None,
-    senses: tuple[Channel, ...] = (),
-) -> str:
-    """A recording's id, from the hashes of its files and all else that bears on what it teaches."""
-    readings = [(channel.name, channel.values.tolist()) for channel in senses]
-    rest = hashlib.sha256(repr((pictures, start, end, speaker, heard, readings)).encode()).hexdigest()
-    return f"{sound[:14]}.{rest[:14]}"
-
-
-def sound_id(recording_id: str) -> str:
-    """The same for all rows that cut one sound file, and for no others, whatever the files are called."""
-    return recording_id[:14] if re.fullmatch(r"[0-9a-f]{14}\.[0-9a-f]{14}", recording_id) else recording_id
+        return image_messages(
+            self.recording, self.pictures.file, self.start, self.end, sound_seconds=self.file_duration
+        )
 
 
 @functools.lru_cache(2 * MAX_VIEWS)
@@ -130,9 +100,3 @@ def _silenced_outside(spans: tuple[Span, ...], sound: Sound) -> Sound:
         inside = np.minimum(times[first:after] - start, end - times[first:after])
         gain[first:after] = np.maximum(gain[first:after], np.clip(1 + inside / _FADE, 0, 1))
     return msgspec.structs.replace(sound, samples=sound.samples * gain)
-
-
-def _due(message: Image | Sound) -> float:
-    if isinstance(message, Sound):
-        return math.inf if message.last else message.start + len(message.samples) / message.rate
-    return -math.inf if message.time is None else message.time

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from pathlib import PureWindowsPath
 
 from cell.corpus.annotations import Interval
-from cell.corpus.rows import sound_id
 from cell_ltm.entries import evidence
 from cell_ltm.memory import Memory
+from cell_media.recordings import sound_id
 from cell_protocol.errors import CellError
 from cell_protocol.messages.lexicon import Evidence
 

@@ -8,7 +8,7 @@ from typing import TypeVar
 from cell_media.files import File, digest
 from cell_media.limits import MAX_SECONDS
 from cell_media.stills import is_still, pictures_in, read_still
-from cell_media.video import video_frames
+from cell_media.video import FRAME_RATE, video_duration, video_frames
 from cell_protocol.messages.base import Array, Recording
 from cell_protocol.messages.seeing import Image
 
@@ -25,8 +25,12 @@ def image_messages(
     end: float | None = None,
     *,
     max_seconds: float = MAX_SECONDS,
+    sound_seconds: float | None = None,
 ) -> Iterator[Image]:
-    """`source` is a picture, a list or folder of pictures, or a video. Only a video has a `start` and an `end`."""
+    """`source` is a picture, a list or folder of pictures, or a video. Only a video has a `start` and an `end`.
+
+    `sound_seconds` is the length of the sound file that it goes with. A video that is a clip beside it gives stills.
+    """
     if isinstance(source, Sequence) and not isinstance(source, str):
         files: Sequence[File] = source
     elif isinstance(source, str | os.PathLike) and Path(source).is_dir():
@@ -34,8 +38,16 @@ def image_messages(
     else:
         files = [source]
     if len(files) == 1 and not is_still(files[0]):
+        if (seconds := video_duration(files[0])) and is_clip(seconds, sound_seconds):
+            frames = video_frames(files[0], frame_rate=min(FRAME_RATE, MAX_VIEWS / seconds), max_seconds=max_seconds)
+            return framed(recording, ((None, pixels) for _, pixels in frames))
         return framed(recording, video_frames(files[0], start, end, max_seconds=max_seconds))
     return framed(recording, ((None, read_still(file)) for file in distinct_views(files).values()))
+
+
+def is_clip(video_seconds: float | None, sound_seconds: float | None) -> bool:
+    """Whether a video is too short to have been filmed alongside the sound, and just shows the object."""
+    return video_seconds is not None and video_seconds < (sound_seconds or 0.0) / 2
 
 
 def distinct_views(files: Iterable[AnyFile]) -> dict[str, AnyFile]:

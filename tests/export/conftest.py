@@ -5,10 +5,10 @@ import numpy as np
 import PIL.Image
 import pytest
 
-from cell.corpus.rows import content_id
 from cell_ltm.entries import entry
 from cell_ltm.items import Item, Span
 from cell_ltm.memory import Memory
+from cell_media.recordings import content_id
 from cell_protocol.messages.base import Recording
 from cell_protocol.messages.hearing import SpeechModel, Utterance
 from cell_protocol.messages.learning import Pair
