@@ -37,7 +37,7 @@ def find(name: str, direction: Direction) -> dict[str, Any]:
         alike = [device["name"] for device in devices(direction) if name.lower() in device["name"].lower()]
         if len(alike) > 1:
             raise CellError(f"{name!r} could be any {what} of: {'; '.join(alike)}") from error
-        raise CellError(f"no {what} {name!r} is plugged in; `cell doctor` lists those that are") from error
+        raise CellError(f"no {what} {name!r} is plugged in") from error
     return found
 
 

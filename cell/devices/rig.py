@@ -5,8 +5,6 @@ import secrets
 from collections.abc import Iterator
 from typing import Literal
 
-import numpy as np
-
 from cell.devices.clock import SoundClock
 from cell.devices.interfaces import Camera, Hardware, Loudspeaker, Microphone, Servos
 from cell_protocol.messages.base import SAMPLE_RATE, Array, Message, Recording
@@ -23,6 +21,7 @@ ECHO = 0.5
 """Seconds of deafness after a playback, for the sound card's delay and the room's echo."""
 LEAD = 0.1
 """And before it, since word of the page's playback takes a moment to arrive."""
+INPUTS: tuple[type[Message], ...] = (Pose, Say, Playing, Stop)
 
 
 class Rig:
@@ -88,16 +87,10 @@ class Rig:
             states = [Device(kind=kind, name=device.name, problem=device.problem) for kind, device in self._devices()]
             yield Devices(recording=self.recording, devices=states, simulated=self.simulated)
 
-    def close(self) -> list[Message]:
-        """Stops the arm and releases the devices; returns the messages that end the recording."""
+    def close(self) -> None:
         self._hold()
         for _, device in self._devices():
             device.close()
-        nothing = np.zeros(0, np.float32)
-        return [
-            Sound(recording=self.recording, start=self.clock.seconds, rate=SAMPLE_RATE, samples=nothing, last=True),
-            Image(recording=self.recording, time=max(self.clock.seconds, self._picture_time + 1e-3), last=True),
-        ]
 
     def _look(self, time: float, angles: Angles | None) -> Iterator[Message]:
         picture = self.camera.read() if self.camera else None

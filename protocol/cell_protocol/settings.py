@@ -38,7 +38,7 @@ class RigSettings(Section, kw_only=True, frozen=True):
     camera: str | None = None
     """An index, a device, part of a name, or a stream's address."""
     loudspeaker: str | None = None
-    """As for the microphone. The robot is silent without one."""
+    """As for the microphone, or `none`. Unset, it is the system's own if there is a microphone."""
     servos: str | None = None
     """A calibration file. No servo moves without one."""
 

@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass, field
 
 import msgspec
-import numpy as np
 
 from cell_protocol.messages.base import Array
 from cell_protocol.messages.robot import Activity, Angles, Body
@@ -56,11 +55,12 @@ class Gaze:
     def __init__(self, body: Body, angles: Angles) -> None:
         self.body = body
         self.goal = angles
-        self.turntable = np.array(body.turntable)
+        self.turntable = kinematics.turntable(body)
         self.target: Target | None = None
         self.turn: Turn | None = None
         self.places: dict[str, Array] = {}
         """Where each object was last seen, the latest last."""
+        self._turntable_angle = angles.turntable
         self._search_step = 0
         self._empty_places = 0
 
@@ -83,9 +83,12 @@ class Gaze:
         rays = {sighting.object: eye.ray(sighting.centre) for sighting in sightings}
         points = {thing: locating.guess(self.body, eye, ray) for thing, ray in rays.items()}
         self._remember(points)
+        turned, self._turntable_angle = angles.turntable - self._turntable_angle, angles.turntable
+        if self.target and self._carried():
+            self.target.locator.carry_round(self.turntable, turned)
         if self.target and self.target.object in rays:
             self.target.locator.update(self.body, eye, rays[self.target.object], seconds)
-            self.target.views.add(vantage.view_direction(self.body, angles, self.point, self._shown(self.point)))
+            self.target.views.add(vantage.view_direction(self.body, angles, self.point, self._carried()))
             chosen = self._follow(self.target, eye, points, time)
         else:
             chosen = self._find(eye, points, time)
@@ -94,7 +97,7 @@ class Gaze:
             self.turn, self._empty_places = None, 0
 
     def move(self, angles: Angles, time: float, seconds: float) -> Angles:
-        """Where the joints should be `seconds` from now. The neck is aimed from where the base will be by then."""
+        """Where the joints should be `seconds` from now. The neck allows for the base's and turntable's moves."""
         if not self.target:
             base = Angles(base_pan=kinematics.bearing(self.point), turntable=self.goal.turntable)
             base = kinematics.towards(self.body, self.goal, kinematics.within_limits(self.body, base), seconds)
@@ -102,12 +105,19 @@ class Gaze:
             base = self._tour(self.target, seconds)
         else:
             base = self._keep_facing(seconds)
-        wanted = kinematics.within_limits(self.body, kinematics.aimed(self.body, base, self.point))
+        point = self.point
+        if self._carried():
+            point = kinematics.carried_round(point, self.turntable, base.turntable - angles.turntable)
+        wanted = kinematics.within_limits(self.body, kinematics.aimed(self.body, base, point))
         self.goal = kinematics.towards(self.body, self.goal, wanted, seconds)
         return self.goal
 
     def _shown(self, point: Array) -> bool:
         return math.dist(point[:2], self.turntable[:2]) < SAME_PLACE
+
+    def _carried(self) -> bool:
+        """Whether the target rests on the turntable, and is not held above it."""
+        return bool(self.target) and self._shown(self.point) and self.point[2] < self.turntable[2] + SAME_PLACE / 2
 
     def _remember(self, points: dict[str, Array]) -> None:
         others = [
@@ -122,7 +132,7 @@ class Gaze:
         target.seen = time
         if math.dist(self.point, target.resting_at) > SAME_PLACE / 2:
             target.resting_at, target.resting_since, target.toured = self.point, time, False
-        if self._shown(points[target.object]) or time - target.resting_since < GLANCE:
+        if self._shown(self.point) or time - target.resting_since < GLANCE:
             return None
         if eye.offset(self.turntable) > 0.4:
             self._search(time, home=True)
@@ -159,7 +169,7 @@ class Gaze:
 
     def _tour(self, target: Target, seconds: float) -> Angles:
         if target.vantage is None and not target.toured:
-            target.vantage = target.views.next_vantage(self.body, self.goal, self.point, self._shown(self.point))
+            target.vantage = target.views.next_vantage(self.body, self.goal, self.point, self._carried())
             target.toured = target.vantage is None
         if target.vantage is None:
             return self.goal
@@ -173,7 +183,7 @@ class Gaze:
             target.vantage.turntable,
         ):
             # Counted as had even if backlash left the camera a little short of it.
-            target.views.add(vantage.view_direction(self.body, base, self.point, self._shown(self.point)))
+            target.views.add(vantage.view_direction(self.body, base, self.point, self._carried()))
             target.vantage = None
         return base
 

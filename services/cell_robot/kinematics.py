@@ -26,6 +26,12 @@ def unit(vector: Array) -> Array:
     return vector / max(math.hypot(*vector), 1e-9)
 
 
+def carried_round(point: Array, axis: Array, degrees: float) -> Array:
+    """Where a turntable at `axis` takes a point."""
+    moved: Array = axis + pan(degrees) @ (point - axis)
+    return moved
+
+
 def bearing(point: Array) -> float:
     return math.degrees(math.atan2(point[1], point[0]))
 
@@ -90,3 +96,7 @@ def travel_time(body: Body, start: Angles, end: Angles) -> float:
         abs(getattr(end, joint) - getattr(start, joint)) / limit.speed for joint, limit in body.limits.items()
     ]
     return max(times)
+
+
+def turntable(body: Body) -> Array:
+    return np.array(body.turntable)

@@ -6,7 +6,7 @@ import numpy as np
 
 from cell_protocol.messages.base import Array
 from cell_protocol.messages.robot import Body
-from cell_robot.kinematics import Eye
+from cell_robot.kinematics import Eye, carried_round, pan
 
 MEMORY = 2.0
 """Seconds over which old rays fade, since the object may have been moved."""
@@ -31,6 +31,13 @@ class Locator:
         self.point = guess(body, eye, ray)
         self._normal = np.zeros((3, 3))
         self._moment = np.zeros(3)
+
+    def carry_round(self, axis: Array, degrees: float) -> None:
+        """The turntable has turned, and the object and the rays to it with it."""
+        turn = pan(degrees)
+        normal = turn @ self._normal @ turn.T
+        self._moment = turn @ (self._moment - self._normal @ axis) + normal @ axis
+        self._normal, self.point = normal, carried_round(self.point, axis, degrees)
 
     def update(self, body: Body, eye: Eye, ray: Array, seconds: float) -> None:
         across = np.eye(3) - np.outer(ray, ray)

@@ -1,0 +1,32 @@
+"""`cell doctor`: what is plugged in, whether it works, and what is missing. It moves no servo and stores nothing."""
+
+import argparse
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from cell.config import load_settings
+from cell.devices.checks import examine
+from cell.devices.options import add_rig_arguments, rig_settings
+
+MARKS = {"ok": ("ok", "green"), "note": ("note", "yellow"), "problem": ("PROBLEM", "bold red"), "found": ("", "")}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--settings", metavar="FILE", help="a TOML file of settings")
+    add_rig_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    chosen = rig_settings(args, load_settings(args.settings).rig)
+    with Console(stderr=True).status("Listening and looking; say something"):
+        findings = list(examine(chosen))
+    table = Table(box=None, show_header=False)
+    table.add_column(no_wrap=True)
+    table.add_column(no_wrap=True)
+    table.add_column(overflow="fold")
+    for finding in findings:
+        table.add_row(finding.subject, Text(*MARKS[finding.verdict]), Text(finding.text))
+    Console().print(table)
+    return int(any(finding.verdict == "problem" for finding in findings))

@@ -1,0 +1,40 @@
+"""The simulated world as a service: what `cell up --simulate` starts."""
+
+import secrets
+from collections.abc import Iterable
+
+from cell.devices import rig
+from cell_lab.simulator.caregiver import VOICES
+from cell_lab.world.lesson import Lesson
+from cell_lab.world.world import World
+from cell_protocol import runner
+from cell_protocol.messages.base import Message
+from cell_protocol.service import Service
+from cell_protocol.settings import Settings
+
+
+class Simulation(Service):
+    """Each tick is one picture, however long it took in coming: on a busy machine the world only slows down."""
+
+    period = rig.PERIOD
+
+    def __init__(self, settings: Settings, seed: int | None = None) -> None:
+        super().__init__(settings)
+        if seed is None:  # the same voice as last time, with new toys and sentences
+            seed = len(VOICES) * secrets.randbelow(2**24)
+        self.world = World(seed)
+        self.lesson = Lesson(self.world, seed)
+        self._script = self.lesson.script()
+        self.world.table.picture()  # compiles the renderer before the first tick
+
+    def handle(self, message: Message) -> Iterable[Message]:
+        self.world.handle(message)
+        return ()
+
+    def tick(self, now: float) -> Iterable[Message]:
+        next(self._script)
+        return self.world.step()
+
+
+def serve(settings: Settings) -> None:
+    runner.serve(f"rig-{settings.rig.name}", Simulation, rig.INPUTS, settings=settings)

@@ -1,0 +1,32 @@
+"""The simulated devices in a rig, on a clock of their own that moves one picture at a time."""
+
+from collections.abc import Iterable
+
+from cell.devices.rig import PERIOD, Rig
+from cell_lab.world.arm import Arm
+from cell_lab.world.room import Room
+from cell_lab.world.table import Camera, Table
+from cell_protocol.messages.base import Message
+
+
+class World:
+    def __init__(self, seed: int = 0, arm: Arm | None = None, surface: str = "plain") -> None:
+        self.arm = arm or Arm()
+        self.table, self.camera, self.room = Table(self.arm, surface), Camera(), Room(seed)
+        self.rig = Rig("simulation", 0.0, self.room, self.camera, self.room, self.arm, simulated=True)
+        self._steps = 0
+
+    @property
+    def time(self) -> float:
+        return self._steps * PERIOD
+
+    def handle(self, message: Message) -> None:
+        self.rig.handle(message, self.time)
+
+    def step(self) -> Iterable[Message]:
+        self._steps += 1
+        self.arm.advance(PERIOD)
+        self.table.advance()
+        self.room.advance(PERIOD, self.time)
+        self.camera.expose(self.table.picture(), self.time)
+        return self.rig.poll(self.time)

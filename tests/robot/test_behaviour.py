@@ -1,0 +1,228 @@
+import itertools
+from dataclasses import replace
+
+import msgspec
+import numpy as np
+import pytest
+
+from cell_lab.world.arm import BODY, Arm
+from cell_protocol.messages.base import Recording
+from cell_protocol.messages.hearing import Posteriors, SpeechModel
+from cell_protocol.messages.lexicon import Entry, Evidence, Example, Explain, Heard, Name, Named, SpeechPrototype, Word
+from cell_protocol.messages.robot import Angles, Joints, Pose, Say, Stop, Stopped
+from cell_protocol.messages.seeing import Scene, Sighting
+from cell_protocol.settings import Settings
+from cell_robot import kinematics
+from cell_robot.service import ROBOTS_KEPT, RobotService
+from tests.robot.helpers import Bench
+
+WORD = (8000 * np.sin(np.arange(6400) / 5)).astype(np.int16)
+
+
+def looking(**options):
+    bench = Bench(**options)
+    bench.put("toy", 5)
+    bench.run(2)
+    return bench
+
+
+def call(bench, thing, entry):
+    bench.send(Named(recording=bench.recording, object=thing, names=[Name(entry=entry, score=1)]))
+
+
+def hear(bench, entry):
+    bench.send(Heard(recording=bench.recording, words=[Word(entry=entry, start=0, end=1, score=1)]))
+
+
+def evidence(question):
+    speech = SpeechPrototype(source="", start=0, end=1, radius=1)
+    entry = Entry(id=question.entry, rank=1, phonemes=[], mi=1, channel=None, speech=speech, visual=None, accepted=True)
+    example = Example(source="", start=0, end=1, distance=0, sound=WORD)
+    return Evidence(request=question.request, entry=entry, examples=[example], members=[], surface=None, history=[])
+
+
+def speech(bench):
+    model = SpeechModel(name="", symbols=["sil", "AA"], stay=[0.5, 0.5])
+    values = np.tile(np.float16([0, 1]), (10, 1))
+    return Posteriors(recording=bench.recording, start=bench.world.time - 0.1, model=model, values=values)
+
+
+def is_still(bench, seconds=2):
+    return len({repr(bench.arm.motors) for _ in bench.steps(seconds)}) == 1
+
+
+@pytest.mark.parametrize(("delay", "backlash"), [(0.1, 1.0), (0.2, 1.0), (0.1, 2.0)])
+def test_the_object_stays_within_five_percent_of_the_centre_while_the_arm_tours(delay, backlash):
+    bench = looking(arm=Arm(delay, backlash))
+    assert max(bench.errors("toy", 30)) < 0.05
+    swept = np.ptp([msgspec.structs.astuple(pose.angles) for pose in bench.of(Pose)], axis=0)
+    assert (swept > (40, 40, 20, 20, 200)).all()
+
+
+def test_goals_keep_to_the_joint_and_speed_limits_wherever_the_object_goes():
+    bench, rng = looking(), np.random.default_rng(0)
+    for degrees in np.cumsum(rng.normal(1, 1.5, 200)):
+        bench.put("toy", degrees)
+        bench.run(0.1)
+    goals = [pose.goal for pose in bench.of(Pose)]
+    assert max(goal.base_pan for goal in goals) == BODY.limits["base_pan"].high
+    for before, goal in itertools.pairwise(goals):
+        assert kinematics.within_limits(BODY, goal) == goal
+        assert kinematics.travel_time(BODY, before, goal) <= 0.1 + 1e-9
+
+
+@pytest.mark.parametrize("degrees", [-85, -35, 50, 85])
+def test_a_lost_object_is_found_again(degrees):
+    bench = looking()
+    bench.put("toy", degrees)
+    assert min(bench.errors("toy", 15)) < 0.02
+
+
+def test_an_object_held_up_is_found():
+    bench = looking()
+    bench.table.toys["toy"] = replace(bench.table.toys["toy"], lift=0.2)
+    assert min(bench.errors("toy", 25)) < 0.02
+
+
+def test_it_gives_up_searching_an_empty_table_and_watches_the_turntable():
+    bench = looking()
+    bench.table.toys.clear()
+    bench.run(50)
+    assert [kind for kind, _ in itertools.groupby(p.activity for p in bench.of(Pose))] == [
+        "looking",
+        "searching",
+        "watching",
+    ]
+    assert is_still(bench)
+    bench.put("next")
+    bench.run(0.5)
+    assert bench.pose.target == "next"
+
+
+def with_a_toy_set_aside():
+    bench = looking()
+    call(bench, "toy", "e1")
+    for degrees in np.linspace(5, 70, 30):
+        bench.put("toy", degrees)
+        bench.run(0.1)
+    bench.put("next")
+    bench.run(9)
+    assert bench.pose.target == "next"
+    return bench
+
+
+def test_it_turns_to_the_object_that_it_hears_named_and_then_back():
+    bench = with_a_toy_set_aside()
+    hear(bench, "e2")
+    assert min(bench.errors("toy", 2)) > 0.5
+    hear(bench, "e1")
+    assert min(bench.errors("toy", 3)) < 0.03
+    bench.run(7)
+    assert bench.pose.target == "next"
+
+
+def test_it_stays_with_an_object_that_has_the_name_too():
+    bench = with_a_toy_set_aside()
+    call(bench, "next", "e1")
+    hear(bench, "e1")
+    assert max(bench.errors("next", 3)) < 0.05
+
+
+def test_it_says_the_name_once_in_the_recorded_voice_when_the_teacher_pauses():
+    bench = looking()
+    assert bench.pose.face.expression == "looking"
+    call(bench, "toy", "e1")
+    bench.run(0.1)
+    (question,) = bench.of(Explain)
+    bench.send(evidence(question))
+    for _ in range(10):
+        bench.send(speech(bench))
+        bench.run(0.1)
+    assert (bench.pose.face.expression, bench.of(Say)) == ("listening", [])
+    bench.run(15)
+    (said,) = bench.of(Say)
+    assert said.entry == "e1"
+    assert np.array_equal(said.sound, WORD)
+    mouths = [pose.face.mouth for pose in bench.of(Pose) if pose.face.expression == "speaking"]
+    assert 4 <= len(mouths) <= 5
+    assert max(mouths) > 0.9
+    assert min(pose.face.lids for pose in bench.of(Pose)) == 0
+
+
+def test_a_name_is_not_said_once_its_object_has_gone():
+    bench = looking()
+    call(bench, "toy", "e1")
+    bench.run(0.1)
+    bench.table.toys["other"] = bench.table.toys.pop("toy")
+    bench.run(0.3)
+    bench.send(evidence(bench.of(Explain)[0]))
+    bench.run(3)
+    assert bench.of(Say) == []
+
+
+def test_stop_holds_the_arm_until_it_is_resumed():
+    bench = looking()
+    assert bench.send(Stop(request="a")) == [Stopped(request="a", stopped=True)]
+    bench.run(0.3)
+    assert is_still(bench)
+    assert bench.pose.activity == "stopped"
+    bench.send(Stop(request="b", resume=True))
+    assert not is_still(bench)
+
+
+@pytest.mark.parametrize("hearer", ["rig", "robot"])
+def test_a_stop_outlasts_the_restart_of_either_end(hearer):
+    bench = looking()
+    if hearer == "rig":
+        bench.world.handle(Stop(request=""))
+    else:
+        list(bench.loop.services.send(Stop(request="")))
+    bench.run(0.5)
+    assert is_still(bench)
+    assert bench.pose.activity == "stopped"
+
+
+def test_the_arm_holds_still_while_vision_is_quiet_and_then_goes_on():
+    bench = looking()
+    bench.vision.blind = True
+    bench.run(0.8)
+    assert is_still(bench)
+    bench.vision.blind = False
+    assert not is_still(bench)
+    assert bench.error("toy") < 0.05
+
+
+def test_an_unplugged_camera_starts_no_search():
+    bench = looking()
+    bench.world.camera.read = lambda: None
+    bench.run(1)
+    assert is_still(bench, 5)
+    assert bench.pose.activity == "holding"
+
+
+def test_orders_that_come_late_move_nothing():
+    bench = Bench(delay=0.8)
+    bench.put("toy", 10)
+    assert is_still(bench, 4)
+    assert bench.pose.goal != bench.arm.motors
+
+
+def test_recordings_that_are_not_live_are_ignored():
+    service, file = RobotService(Settings()), Recording(id="file")
+    seen = [Sighting(object="o", centre=(0.2, 0.2), area=0.1)]
+    for message in (
+        Joints(recording=file, time=0, angles=Angles(), body=BODY),
+        Scene(recording=file, time=0, sightings=seen),
+        Named(recording=file, object="o", names=[Name(entry="e1", score=1)]),
+        Scene(recording=file, time=9, sightings=seen),
+    ):
+        assert list(service.handle(message)) == []
+
+
+def test_a_rig_with_no_arm_gets_a_face_whose_eyes_follow_the_object():
+    service = RobotService(Settings())
+    for number in range(2 * ROBOTS_KEPT):
+        seen = [Sighting(object="o", centre=(1.0, 0.25), area=0.1)]
+        (pose,) = service.handle(Scene(recording=Recording(id=str(number), live=True), time=1, sightings=seen))
+        assert (pose.goal, pose.target, pose.face.eyes) == (None, "o", (1.0, -0.5))
+    assert len(service._robots) == ROBOTS_KEPT
