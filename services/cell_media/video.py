@@ -55,6 +55,7 @@ def video_frames(
     start = start or 0.0
     with container(file, "a picture or a video") as media:
         stream = _video_stream(file, media, max_seconds)
+        stream.thread_type = "AUTO"  # decoding is most of the cost of a phone's video
         seek(media, stream, start)
         scaler, taken = VideoReformatter(), -1
         for count, frame in enumerate(media.decode(stream)):
