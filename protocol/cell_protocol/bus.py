@@ -27,6 +27,10 @@ MAX_STREAMS = 10_000
 MORE, NOW = int(zmq.SNDMORE), int(zmq.NOBLOCK)
 
 
+class NoBusError(CellError):
+    """The broker did not answer in time."""
+
+
 class Delivery(NamedTuple):
     envelope: Envelope
     message: Message
@@ -108,7 +112,7 @@ class Bus:
                 self._early.append(frames)
                 self._out.send(hello)
         keys = "these keys" if self.address.keys else "no keys"
-        raise CellError(f"no bus answers at {self.address.publish} with {keys}; is `cell up` running?")
+        raise NoBusError(f"no bus answers at {self.address.publish} with {keys}; is `cell up` running?")
 
     def subscribe(self, kind: type[Message]) -> None:
         """Holds from a moment later, when the broker has heard of it."""

@@ -2,6 +2,7 @@
 
 import logging
 import math
+import secrets
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
@@ -23,10 +24,11 @@ PLAYER_INPUTS = (Cue, Progress, Recollection, Stored, Skipped, Refusal, Lexicon)
 BATCH = 16
 """Messages between two cues. At most two batches are ahead of the slowest service."""
 CUE_AGAIN_SECONDS = 1.0
+FIRST_REMARK_SECONDS = 15.0
 MAX_FAILURES = 3
 """Of one recording, played on its own, before it is left out."""
 MAX_FRUITLESS_TAKES = 12
-"""In a row that store nothing, as on a full disk, before playing stops."""
+"""In a row that store nothing before playing stops."""
 
 
 class Playable(Protocol):
@@ -60,16 +62,17 @@ class Player:
         cast: Iterable[str] = LEARNER,
         patience: float = math.inf,
         on_message: Callable[[Message], None] = lambda _: None,
+        meanwhile: Callable[[], None] = lambda: None,
     ) -> None:
         """`bus` takes PLAYER_INPUTS. Each service in `cast` sets the pace, and may be silent for `patience` seconds.
 
-        `on_message` sees the receipts, skips and refusals; after a fault, some of them twice.
+        `on_message` sees the receipts and skips; after a fault, some of them twice. `meanwhile` is called often.
         """
         self.bus, self.rig, self.cast, self.patience, self.on_message = bus, rig, set(cast), patience, on_message
+        self.meanwhile = meanwhile
         self.stored: set[str] = set()
         self.left_out: dict[str, str] = {}
         """Why, by recording id."""
-        self._takes = 0
         self._tried: set[str] = set()
         self._failures: Counter[str] = Counter()
 
@@ -151,8 +154,7 @@ class Player:
         self.on_message(skipped)
 
     def _open_take(self) -> None:
-        self._takes += 1
-        self._take = Take(self.bus, f"{self.bus.epoch}.{self._takes}")
+        self._take = Take(self.bus, secrets.token_hex(6))
         self._sent: dict[str, int] = {}
         self._round = -1
         self._cue()
@@ -162,8 +164,6 @@ class Player:
         self._reply: Message | None = None
         self.bus.publish(question, take=self._take.id)
         self._settle()
-        if isinstance(self._reply, Refusal):
-            raise CellError(self._reply.reason)
         if self._reply is None:
             raise BrokenTakeError(f"nothing answered {question.topic}")
         return self._reply
@@ -187,20 +187,25 @@ class Player:
 
     def _await_answers(self) -> None:
         began = cued = time.monotonic()
+        next_remark = FIRST_REMARK_SECONDS
         while self._awaited:
-            self._listen()
-            now = time.monotonic()
-            if self._awaited and now - began > self.patience:
-                raise CellError(f"no answer from {', '.join(sorted(self._awaited))} for {self.patience:g} s")
-            if self._awaited and now - cued >= CUE_AGAIN_SECONDS:
+            now, awaited = time.monotonic(), ", ".join(sorted(self._awaited))
+            if now - began > self.patience:
+                raise CellError(f"no answer from {awaited} for {self.patience:g} s")
+            if now - began > next_remark:
+                log.info("waiting for %s", awaited)
+                next_remark *= 4
+            if now - cued >= CUE_AGAIN_SECONDS:
                 self.bus.publish(self._last_cue)
                 cued = now
+            self._listen()
+            self.meanwhile()
         self._take.check({stream: n for stream, n in self._sent.items() if not stream.endswith(self.bus.epoch)})
         if self._take.problem:
             raise BrokenTakeError(f"the player {self._take.problem}")
 
     def _listen(self) -> None:
-        if not (delivery := self.bus.receive(CUE_AGAIN_SECONDS)):
+        if not (delivery := self.bus.receive(CUE_AGAIN_SECONDS / 4)):
             return
         message, envelope = delivery.message, delivery.envelope
         if isinstance(message, Cue):
@@ -216,10 +221,10 @@ class Player:
             self._note(message)
 
     def _note(self, message: Message) -> None:
+        if isinstance(message, Refusal):  # such as a full disk, which the next recording would meet too
+            raise CellError(message.reason)
         if getattr(message, "request", None) == self._take.id:
             self._reply = message
-        elif isinstance(message, Refusal):
-            self.left_out[message.request] = message.reason
         if isinstance(message, Recollection):
             self.stored = set(message.recordings)
         elif isinstance(message, Stored) and message.last:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 from cell_protocol.address import Address
-from cell_protocol.bus import Bus
+from cell_protocol.bus import Bus, NoBusError
 from cell_protocol.errors import CellError
 from cell_protocol.messages.base import Message
 from cell_protocol.messages.lexicon import Refusal
@@ -35,7 +35,7 @@ def ask(
     request, deadline, wait = request_of(messages[0]), time.monotonic() + patience, FIRST_RETRY_SECONDS
     try:
         bus = Bus("requester", [reply, Refusal], address, heartbeats=False, patience=min(patience, 5))
-    except CellError as error:
+    except NoBusError as error:
         raise NoAnswerError(str(error)) from error
     with bus:
         while time.monotonic() < deadline:

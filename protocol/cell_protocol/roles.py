@@ -80,3 +80,6 @@ ROLES = {
 
 LEARNER = ("audio", "phonemes", "vision", "stm", "ltm")
 """The roles that take a recording to the lexicon."""
+
+SERVICES = (*ROLES, "gateway")
+"""The gateway may hear and say anything, and has a loop of its own."""

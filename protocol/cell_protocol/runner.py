@@ -6,8 +6,8 @@ import os
 import signal
 import sys
 import time
-from collections.abc import Callable, Iterable
-from contextlib import closing
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager
 
 import msgspec
 
@@ -53,12 +53,12 @@ class Runner:
                 now = time.monotonic()
                 next_tick = max(next_tick + period, now)
             if delivery := self.bus.receive(min(next_tick - now, next_ask - now, HEARTBEAT_SECONDS)):
-                self._dispatch(delivery)
+                self.dispatch(delivery)
             elif now >= next_ask:  # only with nothing waiting, or we would ask for what is about to arrive
                 self.bus.publish(Resend(topics=sorted(self.bus.recovers), received=self.bus.received.of("")))
                 next_ask = now + HEARTBEAT_SECONDS
 
-    def _dispatch(self, delivery: Delivery) -> None:
+    def dispatch(self, delivery: Delivery) -> None:
         message = delivery.message
         if isinstance(message, Cue):
             self._answer(message)
@@ -66,10 +66,10 @@ class Runner:
             self.backlog.resend(message, delivery.envelope.epoch)
         elif not delivery.envelope.take:
             self._call(delivery)
-        elif (take := self._take(delivery.envelope.take)) and take.admits(delivery):
+        elif (take := self.take(delivery.envelope.take)) and take.admits(delivery):
             take.break_off(self._call(delivery))
 
-    def _take(self, name: str) -> Take | None:
+    def take(self, name: str) -> Take | None:
         return next((take for take in self.takes.values() if take.id == name), None)
 
     def _answer(self, cue: Cue) -> None:
@@ -78,7 +78,7 @@ class Runner:
             self.takes[cue.rig] = Take(self.bus, cue.take)
             if len(self.takes) > MAX_RIGS:
                 del self.takes[next(iter(self.takes))]
-        if take := self._take(cue.take):
+        if take := self.take(cue.take):
             take.check(cue.sent)
         problem = take.problem if take else "was restarted"
         self.bus.publish(Progress(take=cue.take, round=cue.round, sent=self.bus.sent.of(cue.take), problem=problem))
@@ -88,6 +88,9 @@ class Runner:
         try:
             for message in self.service.handle(cause.message) if cause else self.service.tick(now):
                 self.backlog.publish(message, cause)
+                if isinstance(message, Refusal) and cause and hasattr(cause.message, "recording"):
+                    self.bus.health.failed += 1  # for a live recording, nobody else is waiting to hear of it
+                    self.bus.report(message.reason)
         except Exception as error:
             reason = str(error) if isinstance(error, CellError) else describe(error)
             problem = f"failed on {cause.message.topic if cause else 'a tick'}: {reason}"
@@ -130,15 +133,23 @@ def serve(
     address: Address | None = None,
 ) -> None:
     """Be the service `name` until the process is told to end. A role's name implies its inputs."""
-    log_as(name)
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    try:
+    with as_process(name):
         kinds: list[type[Message]] = [*(ROLES[name].inputs if inputs is None else inputs), Cue, Resend]
         # Joining first lets messages queue while a model loads.
         with Bus(name, kinds, address) as bus, closing(build(settings or settings_from_environment())) as service:
             Runner(bus, service).run()
+
+
+@contextmanager
+def as_process(name: str) -> Iterator[None]:
+    """Log under this name, end tidily on SIGTERM, and exit with CANNOT_START on a problem that a person must mend."""
+    log_as(name)
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    try:
+        yield
     except CellError as error:
         log.error("%s", error)
         sys.exit(CANNOT_START)
-    except KeyboardInterrupt:
-        pass
+    except Exception as error:
+        log.exception("crashed: %s", describe(error))
+        sys.exit(1)

@@ -1,0 +1,34 @@
+"""`cell replay`: learn again from what the sensors sent in a recorded run, perhaps with another service."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from cell import options
+from cell.running import launcher, tape
+from cell.tables import print_entries
+from cell_protocol.errors import CellError
+from cell_protocol.logs import log_as
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", type=Path, help="from `cell record` or `cell up --record`")
+    options.add_memory(parser)
+    options.add_method(parser)
+    launcher.add_swap_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    if not args.memory:
+        raise CellError("give --memory a new file to replay into")
+    swaps = launcher.swaps_from(args)
+    log_as("launcher")
+    with tape.loaded(args.file) as (tracks, recorded):
+        if not tracks:
+            raise CellError(f"{args.file} holds no sound or pictures to learn from")
+        args.method = args.method or (recorded.method if recorded else None)
+        lexicon = launcher.learn_on_bus(options.settings_from(args), tracks, swaps)
+    print_entries(lexicon.listed())
+    if recorded:
+        verdict = "is the same as" if lexicon.entries == recorded.entries else "differs from"
+        print(f"The lexicon {verdict} the recorded one.", file=sys.stderr)

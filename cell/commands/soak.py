@@ -1,0 +1,31 @@
+"""`cell soak`: kill and freeze services while a corpus plays, and check that nothing comes of it."""
+
+import argparse
+from collections import Counter
+from typing import get_args
+
+from cell.corpus import read_corpus
+from cell_lab.soak import soak
+from cell_protocol.errors import CellError
+from cell_protocol.logs import log_as
+from cell_protocol.settings import Method, Settings
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("corpus", metavar="CORPUS", help="one of a few dozen recordings or more")
+    parser.add_argument("--faults", type=int, default=200, metavar="N", help="default: %(default)s")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--method", choices=get_args(Method), default="cell")
+
+
+def run(args: argparse.Namespace) -> None:
+    log_as("soak")
+    total: Counter[str] = Counter()
+    wrong = 0
+    for faults, same in soak(read_corpus(args.corpus), Settings(method=args.method), max(args.faults, 0), args.seed):
+        print(f"{faults.total()} faults: {'the same' if same else 'A DIFFERENT'} lexicon", flush=True)
+        total += faults
+        wrong += not same
+    print(f"{total.total()} faults in all: " + ", ".join(f"{fault} {count}" for fault, count in sorted(total.items())))
+    if wrong:
+        raise CellError(f"{wrong} runs did not give the undisturbed lexicon")

@@ -1,0 +1,1 @@
+"""The services as processes on a bus: starting them, keeping them alive, and checking them."""

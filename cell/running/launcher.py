@@ -1,0 +1,101 @@
+"""Which command runs each service, and a whole system started from them."""
+
+import argparse
+import shlex
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
+from itertools import groupby
+from pathlib import Path
+
+import msgspec
+
+from cell.running.locating import announced, free_address
+from cell.running.supervisor import Supervisor
+from cell_protocol.address import Address
+from cell_protocol.errors import CellError
+from cell_protocol.messages.base import Message
+from cell_protocol.messages.lexicon import Lexicon
+from cell_protocol.player import PLAYER_INPUTS, Playable, Player
+from cell_protocol.roles import LEARNER, SERVICES
+from cell_protocol.settings import Settings
+
+Commands = dict[str, list[str]]
+"""By the name under which each joins the bus. One that begins with `cell` is run by this same Python."""
+
+
+def serve_commands(names: Iterable[str]) -> Commands:
+    return {name: ["cell", "serve", name] for name in names}
+
+
+def play_command(corpus: str, cast: Iterable[str] = ()) -> list[str]:
+    return ["cell", "play", "--stay", *(f"--pace={name}" for name in cast), str(Path(corpus).absolute())]
+
+
+def add_swap_arguments(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("other services")
+    group.add_argument("--replace", metavar="ROLE=COMMAND", action="append", default=[], help="run this for a role")
+    group.add_argument("--add", metavar="NAME=COMMAND", action="append", default=[], help="run one more service")
+
+
+def swaps_from(args: argparse.Namespace, roles: Sequence[str] = LEARNER) -> Commands:
+    swaps = {}
+    for option in ("replace", "add"):
+        for text in getattr(args, option):
+            name, _, command = text.partition("=")
+            try:
+                swaps[name] = shlex.split(command)
+            except ValueError as error:
+                raise CellError(f"--{option} {text}: {error}") from error
+            if not name or not swaps[name]:
+                raise CellError(f"--{option} takes a name, an equals sign and a command, not {text!r}")
+            if option == "replace" and name not in roles:
+                raise CellError(f"--replace: there is no role {name!r} here, only {', '.join(roles)}")
+            if option == "add" and name in (*SERVICES, "broker", "player", "launcher", "recorder"):
+                raise CellError(f"--add: the name {name!r} is taken; --replace puts a command in a role")
+    return swaps
+
+
+def start(supervisor: Supervisor, commands: Mapping[str, list[str]]) -> None:
+    for name, command in commands.items():
+        # -P keeps a folder named like one of our packages, in the user's own folder, from being imported.
+        supervisor.start(name, [sys.executable, "-P", "-m", *command] if command[0] == "cell" else command)
+
+
+@contextmanager
+def launched(
+    settings: Settings, commands: Commands, address: Address | None = None, expected: Iterable[str] = ()
+) -> Iterator[Supervisor]:
+    """Starts the commands. The gateway reports idle only with the `expected` members present."""
+    address = address or free_address()
+    environment = {"CELL_SETTINGS": msgspec.json.encode(settings).decode(), "CELL_EXPECT": " ".join(expected)}
+    with (
+        announced(address, settings.memory) if "ltm" in commands else nullcontext(),
+        Supervisor(address, environment) as supervisor,
+    ):
+        start(supervisor, commands)
+        yield supervisor
+
+
+def learn_on_bus(
+    settings: Settings,
+    recordings: Sequence[Playable],
+    swaps: Commands,
+    on_message: Callable[[Message], None] = lambda _: None,
+    meanwhile: Callable[[Supervisor], None] = lambda _: None,
+) -> Lexicon:
+    """`cell learn` with a process for each service. `on_message` sees each Recollection, Stored and Skipped."""
+    commands = serve_commands(LEARNER) | swaps
+    with (
+        launched(settings, serve_commands(["broker"]) | commands) as supervisor,
+        supervisor.join("player", PLAYER_INPUTS) as bus,
+    ):
+
+        def watch() -> None:
+            supervisor.watch()
+            meanwhile(supervisor)
+
+        rigs = [(rig, list(group)) for rig, group in groupby(recordings, lambda playable: playable.recording.rig)]
+        for rig, group in rigs or [("", [])]:
+            lexicon = Player(bus, rig, cast=commands, on_message=on_message, meanwhile=watch).play(group)
+        return lexicon

@@ -1,0 +1,91 @@
+"""Choosing a bus for a memory, and finding it again from another command."""
+
+import argparse
+import fcntl
+import random
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import msgspec
+
+from cell_protocol.address import Address
+from cell_protocol.errors import CellError
+from cell_protocol.settings import Settings
+
+PORTS = range(20_000, 32_000, 2)
+"""Below those that systems give to outgoing connections, which could take one while the broker restarts."""
+
+
+def free_address() -> Address:
+    while True:
+        port = random.SystemRandom().choice(PORTS)
+        with socket.socket() as first, socket.socket() as second:
+            try:
+                first.bind(("127.0.0.1", port))
+                second.bind(("127.0.0.1", port + 1))
+            except OSError:
+                continue
+        return Address.parse(f"127.0.0.1:{port}")
+
+
+@contextmanager
+def announced(address: Address, memory: str) -> Iterator[None]:
+    """Keeps the address in a file beside the memory, locked for as long as it is true."""
+    note = _note(memory)
+    try:
+        note.parent.mkdir(parents=True, exist_ok=True)
+        file = note.open("ab", buffering=0)
+    except OSError as error:
+        raise CellError(f"cannot write beside {memory}: {error.strerror}") from error
+    with file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            file.truncate(0)
+            file.write(msgspec.json.encode(address))
+        except BlockingIOError:
+            raise CellError(f"another cell command is running on {memory}, and a memory has one writer") from None
+        except OSError as error:
+            raise CellError(f"cannot write beside {memory}: {error.strerror}") from error
+        try:
+            yield
+        finally:
+            note.unlink(missing_ok=True)
+
+
+def running_bus(memory: str) -> Address | None:
+    """The bus of the `cell up` that is running on this memory, if one is."""
+    try:
+        with _note(memory).open("rb") as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            except BlockingIOError:
+                return msgspec.json.decode(file.read(), type=Address)
+    except (OSError, msgspec.DecodeError):
+        pass
+    return None
+
+
+def _note(memory: str) -> Path:
+    return Path(f"{Path(memory).expanduser().resolve()}.bus")
+
+
+def add_bus_arguments(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group(
+        "which bus (default: that of `cell up` on the default memory, or the environment's)"
+    )
+    group.add_argument("--memory", metavar="FILE", help="that of the `cell up` that is running on this memory")
+    group.add_argument("--bus", metavar="HOST:PORT", help="the one at this address")
+    group.add_argument("--keys", metavar="FOLDER", default="", help="this machine's folder from `cell keys`")
+
+
+def bus_from(args: argparse.Namespace) -> Address:
+    if args.bus:
+        return Address.parse(args.bus, args.keys)
+    if args.memory:
+        if address := running_bus(args.memory):
+            return address
+        raise CellError(f"no `cell up` is running on {args.memory}")
+    address = Address.from_environment()
+    return address if address != Address() else running_bus(Settings().memory) or address

@@ -1,0 +1,130 @@
+"""Keeps a set of commands running: restarts those that die or freeze, and leaves none behind."""
+
+import logging
+import os
+import subprocess
+import sys
+import time
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Self
+
+from cell.running import reaper
+from cell.running.process import STOPPED_SECONDS, Process
+from cell_protocol.address import Address
+from cell_protocol.bus import Bus, NoBusError
+from cell_protocol.errors import CellError
+from cell_protocol.messages.base import Message
+from cell_protocol.messages.control import Heartbeat
+from cell_protocol.runner import CANNOT_START
+
+log = logging.getLogger(__name__)
+
+CHECK_SECONDS = 0.25
+MAX_FALSE_STARTS = 5
+"""Deaths in a row before a first heartbeat."""
+ONE_THREAD = dict.fromkeys(
+    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1"
+)
+"""Each library would start a thread for each core in each process."""
+
+
+class Supervisor:
+    """Does its work in `watch`, so call that often. A process's name is the producer's name in its heartbeats."""
+
+    def __init__(self, address: Address, environment: Mapping[str, str]) -> None:
+        self.address = address
+        self.environment = {**ONE_THREAD, **os.environ, **address.environment(), **environment}
+        self.processes: dict[str, Process] = {}
+        self.heartbeats: dict[str, Heartbeat] = {}
+        """The latest from each process."""
+        self.restarts: Counter[str] = Counter()
+        self._commands: dict[str, Sequence[str]] = {}
+        self._false_starts: Counter[str] = Counter()
+        self._dead_epochs: set[str] = set()
+        self._epochs: dict[str, str] = {}
+        self._bus: Bus | None = None
+        self._checked = self._echoed = time.monotonic()
+        self._reaper = subprocess.Popen(
+            [sys.executable, "-I", "-S", reaper.__file__], stdin=subprocess.PIPE, text=True, start_new_session=True
+        )
+
+    def start(self, name: str, command: Sequence[str]) -> None:
+        self._commands[name] = command
+        self.processes[name] = Process(name, command, self.environment)
+        self._tell_reaper()
+
+    def ready(self) -> bool:
+        return all(process.ready for process in self.processes.values())
+
+    def join(self, name: str, inputs: Iterable[type[Message]]) -> Bus:
+        """A connection of the caller's own, made without ceasing to watch."""
+        while True:
+            try:
+                return Bus(name, inputs, self.address, patience=1.0)
+            except NoBusError:
+                self._check(time.monotonic())
+
+    def watch(self, seconds: float = 0.0) -> None:
+        """Raises CellError when a process cannot be kept running."""
+        deadline = time.monotonic() + seconds
+        self._bus = bus = self._bus or self.join("launcher", [Heartbeat])
+        while delivery := bus.receive(deadline - time.monotonic()):
+            beat, name, epoch = delivery.message, delivery.envelope.producer, delivery.envelope.epoch
+            assert isinstance(beat, Heartbeat)
+            if epoch == bus.epoch:  # our own heartbeat coming back is the broker's
+                name, self._echoed = "broker", time.monotonic()
+            if name in self.processes and epoch not in self._dead_epochs and beat.state != "gone":
+                self.processes[name].heard, self.processes[name].ready = time.monotonic(), True
+                self.heartbeats[name], self._false_starts[name] = beat, 0
+                self._epochs[name] = "" if name == "broker" else epoch
+        if (now := time.monotonic()) - self._checked >= CHECK_SECONDS:
+            self._check(now)
+
+    def _check(self, now: float) -> None:
+        self._checked = now
+        for name, process in list(self.processes.items()):
+            if name != "broker" and now - self._echoed > STOPPED_SECONDS:
+                process.heard = now  # while the bus is down, nobody can be heard
+            if process.child.poll() is not None:
+                self._restart(process, process.ending())
+            elif process.frozen(now):
+                self._restart(process, "has frozen")
+
+    def _restart(self, process: Process, why: str) -> None:
+        name = process.name
+        process.kill()
+        self._false_starts[name] += not process.ready
+        if process.child.returncode == CANNOT_START:
+            raise CellError(f"{name} cannot run; its own message is above")
+        if self._false_starts[name] == MAX_FALSE_STARTS:
+            raise CellError(f"{name} did not start in {MAX_FALSE_STARTS} tries: it {why}")
+        log.warning("%s %s; restarting it", name, why)
+        self._dead_epochs.add(self._epochs.pop(name, ""))
+        self.restarts[name] += 1
+        self.start(name, self._commands[name])
+
+    def _tell_reaper(self) -> None:
+        print(*(process.child.pid for process in self.processes.values()), file=self._reaper.stdin, flush=True)
+
+    def close(self) -> None:
+        """The broker goes last, so that it can still pass on what the others say as they end."""
+        if self._bus:
+            self._bus.close()
+        members = [process for name, process in self.processes.items() if name != "broker"]
+        for process in reversed(members):
+            process.terminate()
+        deadline = time.monotonic() + reaper.GRACE_SECONDS
+        for process in members:
+            process.kill(after=deadline - time.monotonic())
+        if broker := self.processes.get("broker"):
+            broker.kill()
+        self.processes.clear()
+        self._tell_reaper()
+        self._reaper.communicate()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

@@ -1,0 +1,130 @@
+"""A run's messages in an MCAP file: a channel for each topic, and each message a msgpack array of its frames."""
+
+import itertools
+import logging
+import struct
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import IO
+
+import msgspec
+from mcap import records
+from mcap.exceptions import EndOfFile, McapError
+from mcap.stream_reader import StreamReader
+from mcap.writer import Writer
+
+from cell_protocol import wire
+from cell_protocol.bus import Bus, Delivery
+from cell_protocol.catalogue import MESSAGES
+from cell_protocol.errors import CellError
+from cell_protocol.messages.base import Message, Recording
+from cell_protocol.messages.control import Control, Cue
+from cell_protocol.messages.hearing import Sound
+from cell_protocol.messages.lexicon import Lexicon
+from cell_protocol.messages.seeing import Image, Reading
+from cell_protocol.runner import Runner
+from cell_protocol.service import Service
+from cell_protocol.settings import Settings
+
+log = logging.getLogger(__name__)
+
+ENCODING = "cell-frames"
+RECORDED = [kind for kind in MESSAGES.values() if not issubclass(kind, Control)]
+
+
+class Recorder(Runner):
+    """It answers cues as a service does, so a player can wait for it."""
+
+    def __init__(self, bus: Bus, writer: Writer) -> None:
+        super().__init__(bus, Service(Settings()))
+        self.writer = writer
+        self.channels = {kind.topic: writer.register_channel(kind.topic, ENCODING, schema_id=0) for kind in RECORDED}
+
+    def dispatch(self, delivery: Delivery) -> None:
+        if isinstance(delivery.message, Cue):
+            super().dispatch(delivery)
+            return
+        if take := self.take(delivery.envelope.take):
+            take.admits(delivery)
+        body, *buffers = wire.pack(delivery.message)
+        frames = wire.encode(msgspec.structs.replace(delivery.envelope, body=msgspec.Raw(body)), buffers)
+        now = time.time_ns()
+        self.writer.add_message(self.channels[delivery.message.topic], now, msgspec.msgpack.encode(frames), now)
+
+
+@contextmanager
+def new_tape(path: Path) -> Iterator[Writer]:
+    """Never overwrites: if the name is taken, as after a restart, it gets a number."""
+    names = itertools.chain([path], (path.with_stem(f"{path.stem}-{number}") for number in itertools.count(2)))
+    path = next(name for name in names if not name.exists())
+    try:
+        with path.open("xb") as file:
+            log.info("writing %s", path)
+            writer = Writer(file)
+            writer.start(library="cell")
+            try:
+                yield writer
+            finally:
+                writer.finish()  # type: ignore[no-untyped-call]
+    except OSError as error:
+        raise CellError(f"cannot write {path}: {error.strerror}") from error
+
+
+def read_tape(path: Path, topics: set[str]) -> Iterator[tuple[str, bytes]]:
+    """Topics and data, from the start. A file whose recorder was killed gives all that is whole."""
+    channels: dict[int, str] = {}
+    try:
+        with path.open("rb") as file:
+            for record in StreamReader(file, validate_crcs=True).records:
+                if isinstance(record, records.Channel) and record.message_encoding == ENCODING:
+                    channels[record.id] = record.topic
+                elif isinstance(record, records.Message) and channels.get(record.channel_id) in topics:
+                    yield channels[record.channel_id], record.data
+    except OSError as error:
+        raise CellError(f"cannot read {path}: {error.strerror}") from error
+    except (EndOfFile, struct.error):
+        log.warning("%s is cut short; using what is there", path)
+    except Exception as error:  # the decompressors have errors of their own
+        cause = error if isinstance(error, McapError) else type(error).__name__
+        raise CellError(f"{path} is not an MCAP file, or is damaged: {cause}") from error
+
+
+def decode(topic: str, data: bytes) -> tuple[wire.Envelope, Message]:
+    return wire.decode(wire.unpack([data], list[bytearray]), MESSAGES[topic])
+
+
+@dataclass
+class Track:
+    """What the sensors sent for one recording, set aside in a file so that no run is too long to replay."""
+
+    recording: Recording
+    take: str
+    spool: IO[bytes]
+    places: list[tuple[str, int, int]] = field(default_factory=list)
+
+    def messages(self) -> Iterator[Message]:
+        for topic, offset, size in self.places:
+            self.spool.seek(offset)
+            yield decode(topic, self.spool.read(size))[1]
+
+
+@contextmanager
+def loaded(path: Path) -> Iterator[tuple[list[Track], Lexicon | None]]:
+    """The recordings that were played for learning, in order, and the last lexicon."""
+    tracks: dict[str, Track] = {}
+    lexicon = None
+    with tempfile.TemporaryFile() as spool:
+        for topic, data in read_tape(path, {kind.topic for kind in (Sound, Image, Reading, Lexicon)}):
+            envelope, message = decode(topic, data)
+            if isinstance(message, Lexicon):
+                lexicon = message
+            elif isinstance(message, Sound | Image | Reading) and message.recording.purpose == "learn":
+                recording = message.recording
+                if recording.id not in tracks or tracks[recording.id].take != envelope.take:  # the last try counts
+                    tracks[recording.id] = Track(recording, envelope.take, spool)
+                tracks[recording.id].places.append((topic, spool.tell(), spool.write(data)))
+        yield list(tracks.values()), lexicon

@@ -1,0 +1,52 @@
+"""A broker and services for tests."""
+
+import os
+import subprocess
+import sys
+import threading
+import time
+from contextlib import contextmanager
+
+from cell.running.locating import free_address
+from cell_protocol.bus import Bus
+from cell_protocol.messages.control import Cue, Resend
+from cell_protocol.runner import Runner
+
+
+def start_broker(address):
+    return subprocess.Popen([sys.executable, "-m", "cell", "serve", "broker"], env=os.environ | address.environment())
+
+
+@contextmanager
+def local_bus(address=None):
+    """The address of a new broker."""
+    address = address or free_address()
+    broker = start_broker(address)
+    try:
+        yield address
+    finally:
+        broker.kill()
+        broker.wait()
+
+
+@contextmanager
+def serving(name, service, inputs, address):
+    """Runs a service on a thread, and gives its connection."""
+    stop = threading.Event()
+    with Bus(name, [*inputs, Cue, Resend], address, patience=60) as bus:
+        thread = threading.Thread(target=Runner(bus, service).run, args=(stop.is_set,), daemon=True)
+        thread.start()
+        try:
+            yield bus
+        finally:
+            stop.set()
+            thread.join()
+
+
+def eventually(condition, seconds=120):
+    """The condition's first true value."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "it never came true"
+        time.sleep(0.05)
+    return value
