@@ -7,7 +7,8 @@ from cell_protocol.messages.base import Array
 
 SMALLEST_OBJECT = 0.003
 """As a share of the picture."""
-_FEWEST_PIXELS = 24
+_FEWEST_PIXELS = 16
+_NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
 def border_band(shape: tuple[int, ...], width: int = 3) -> Array:
@@ -19,11 +20,35 @@ def border_band(shape: tuple[int, ...], width: int = 3) -> Array:
 
 def largest_regions(figure: Array, most: int) -> list[Array]:
     """A mask for each connected region that is large enough to be an object, largest first."""
-    _, labels, statistics, _ = cv2.connectedComponentsWithStats(figure)
-    areas = statistics[1:, cv2.CC_STAT_AREA]
+    count, labels = cv2.connectedComponents(figure)
+    areas = np.bincount(labels[figure > 0], minlength=count)[1:]
     smallest = max(SMALLEST_OBJECT * figure.size, _FEWEST_PIXELS)
     order = np.argsort(-areas, kind="stable")[:most]
     return [(labels == index + 1).view(np.uint8) for index in order if areas[index] >= smallest]
+
+
+def grown(mask: Array, steps: int = 1) -> Array:
+    return cv2.dilate(mask, _NEIGHBOURS, iterations=steps)
+
+
+def shrunk(mask: Array, steps: int = 1) -> Array:
+    return cv2.erode(mask, _NEIGHBOURS, iterations=steps)
+
+
+def interior(mask: Array) -> Array:
+    """Without the outermost pixels, which mix with the background, unless those are all that there is."""
+    inner = shrunk(mask)
+    return inner if cv2.countNonZero(inner) else mask
+
+
+def box_around(mask: Array, margin: int = 0) -> tuple[slice, slice]:
+    left, top, width, height = cv2.boundingRect(mask)
+    return slice(max(top - margin, 0), top + height + margin), slice(max(left - margin, 0), left + width + margin)
+
+
+def sides_touched(mask: Array) -> Array:
+    """How many of its pixels lie on the picture's top, bottom, left and right edges."""
+    return np.array([np.count_nonzero(edge) for edge in (mask[0], mask[-1], mask[:, 0], mask[:, -1])])
 
 
 def boundary(mask: Array) -> Array:

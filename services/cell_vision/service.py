@@ -1,52 +1,102 @@
 """The vision service: pictures in, scenes out."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import cv2
-import numpy as np
 
-from cell_protocol.messages.base import Message
+from cell_protocol.messages.base import Array, Message
 from cell_protocol.messages.learning import Skipped
-from cell_protocol.messages.seeing import Image, Scene, Sighting
+from cell_protocol.messages.seeing import Image, Scene
 from cell_protocol.service import Service
 from cell_protocol.settings import Settings
-from cell_vision import paper
-from cell_vision.views import LONGEST_SIDE, VIEWS_IN_SET, Descriptor, View, digest, view_of, view_set
+from cell_vision import colour, paper, segmentation, shape, texture
+from cell_vision.stills import Stills
+from cell_vision.tracking import Tracker
+from cell_vision.views import Descriptor, Eye, View, picture_id, reduced
 
-PAPER = (
-    Descriptor("shape", "paper-shape-1", "chi2", paper.shape_histogram),
-    Descriptor("colour", "paper-colour-1", "chi2", paper.colour_histogram),
+PAPER_EYE = Eye(
+    paper.find_objects,
+    (
+        Descriptor("shape", "paper-shape-1", "chi2", paper.shape_histogram),
+        Descriptor("colour", "paper-colour-1", "chi2", paper.colour_histogram),
+    ),
 )
+DEFAULT_EYE = Eye(
+    segmentation.find_objects,
+    (
+        Descriptor("shape", "outline-1", "cosine", shape.describe),
+        Descriptor("colour", "palette-1", "cosine", colour.describe),
+        Descriptor("texture", "marks-1", "cosine", texture.describe),
+    ),
+)
+
+RECORDINGS_HELD = 64  # a live stream may stop without a last picture
+STILLS_REMEMBERED = 4096  # a manifest names the same folders again and again
+NO_OBJECT = "a picture with no object"
+
+
+@dataclass
+class _Recording:
+    stills: Stills
+    tracker: Tracker
+    first: bool = False
+    """Its next scene is to say so."""
+    empty_frames: int = 0
+    saw_object: bool = False
 
 
 class VisionService(Service):
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, eye: Eye | None = None) -> None:
         super().__init__(settings)
-        self._stills: dict[str, dict[str, View]] = {}
+        cv2.setNumThreads(1)  # the pictures are too small to gain from more
+        self.eye = eye or (PAPER_EYE if settings.method == "paper" else DEFAULT_EYE)
+        self._recordings: dict[str, _Recording] = {}
+        self._remembered: dict[str, list[View]] = {}
 
     def handle(self, message: Message) -> Iterator[Message]:
         if not isinstance(message, Image):
             return
-        recording, pixels = message.recording, message.pixels
-        if message.first:
-            self._stills.pop(recording.id, None)
-        held = self._stills.setdefault(recording.id, {})
-        if pixels is not None:
-            scale = min(1, LONGEST_SIDE / max(pixels.shape))
-            pixels = cv2.resize(pixels, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-            name = digest(pixels.tobytes())
-            masks = paper.find_objects(pixels)
-            if masks:
-                held[name] = view_of(name, pixels, masks[0], PAPER)
-            else:
-                yield Skipped(recording=recording, reason="a picture with no object")
-        if message.last:
-            views = [view for _, view in sorted(self._stills.pop(recording.id).items())][: 3 * VIEWS_IN_SET]
-            scene = Scene(recording=recording, first=True, last=True)
-            if views:
-                scene.sightings = [Sighting(object="o1", centre=views[0].centre, area=views[0].area)]
-                size = min(VIEWS_IN_SET, len(views))
-                for start in range(0, len(views), size):
-                    chosen = [views[index] for index in np.arange(start, start + size) % len(views)]
-                    scene.view_sets.append(view_set("o1", chosen, PAPER))
+        held = self._recordings.pop(message.recording.id, None)
+        if held is None or message.first:
+            held = _Recording(Stills(self.eye), Tracker(self.eye), message.first)
+        if not message.last:
+            self._recordings[message.recording.id] = held
+            _trim(self._recordings, RECORDINGS_HELD)
+        scene = Scene(recording=message.recording, time=message.time, first=held.first, last=message.last)
+        pixels = None if message.pixels is None else reduced(message.pixels)
+        if pixels is not None and message.time is not None:
+            views = self.eye.views(pixels, picture_id(pixels))
+            scene.sightings, scene.view_sets = held.tracker.see(message.time, pixels, views, message.last)
+            held.empty_frames += not views
+            held.saw_object |= bool(views)
+        elif pixels is not None and not self._add_still(held.stills, pixels):
+            yield Skipped(recording=message.recording, reason=NO_OBJECT)
+        # Between its episodes any video shows nothing; that is worth telling only if it never shows anything.
+        if message.last and held.empty_frames and not held.saw_object:
+            yield Skipped(recording=message.recording, reason=NO_OBJECT, count=held.empty_frames)
+        if message.time is None and message.last:
+            scene.sightings, scene.view_sets = held.stills.summary()
+        if message.time is not None or message.last:
+            held.first = False
             yield scene
+
+    def _add_still(self, stills: Stills, pixels: Array) -> bool:
+        """False if it was looked at and showed no object."""
+        name = picture_id(pixels)
+        if not stills.wants(name):
+            return True
+        views = self._remembered.pop(name, None)
+        if views is None:
+            views = self.eye.views(pixels, name)
+        self._remembered[name] = views
+        _trim(self._remembered, STILLS_REMEMBERED)
+        if views:
+            stills.add(name, pixels, views)
+        return bool(views)
+
+
+def _trim(held: dict[str, _Recording] | dict[str, list[View]], most: int) -> None:
+    """Drop what was used longest ago."""
+    if len(held) > most:
+        del held[next(iter(held))]

@@ -1,0 +1,34 @@
+"""The colour channel: how much of the object lies near each colour of a fixed palette."""
+
+from functools import cache
+
+import cv2
+import numpy as np
+
+from cell_protocol.messages.base import Array
+from cell_vision.histograms import rooted
+from cell_vision.regions import box_around, interior
+
+_LEVELS = 16
+_BRIGHTNESS_WEIGHT = 0.35  # light and shade change it, so it counts for less than hue
+_PALETTE_SPACING = 0.25
+
+
+def describe(pixels: Array, mask: Array) -> Array:
+    box = box_around(mask, 1)
+    counts = cv2.calcHist([pixels[box]], [0, 1, 2], interior(mask[box]), [_LEVELS] * 3, [0, 256] * 3).ravel()
+    present = np.flatnonzero(counts > 0)
+    return rooted(counts[present] @ _palette_shares()[present])
+
+
+@cache
+def _palette_shares() -> Array:
+    """For each cell of the RGB cube, its share in each colour of the palette."""
+    red, green, blue = cells = (np.indices([_LEVELS] * 3).reshape(3, -1) + 0.5) / _LEVELS
+    brightness = cells.max(axis=0)
+    hue = np.array([red - (green + blue) / 2, (green - blue) * 3**0.5 / 2]) / (brightness + 0.15)
+    colours = np.array([*hue, _BRIGHTNESS_WEIGHT * brightness]).T
+    palette = np.unique(np.round(colours / _PALETTE_SPACING), axis=0) * _PALETTE_SPACING
+    nearness = np.exp(-2 * np.square((colours[:, None] - palette) / _PALETTE_SPACING).sum(axis=2))
+    shares: Array = (nearness / nearness.sum(axis=1, keepdims=True)).astype(np.float32)
+    return shares

@@ -1,0 +1,90 @@
+"""Follows objects through timed pictures, and tells when one has taken another's place."""
+
+import math
+from collections import deque
+
+import numpy as np
+
+from cell_protocol.messages.base import Array
+from cell_protocol.messages.seeing import Sighting, ViewSet
+from cell_vision.matching import best_pairs
+from cell_vision.tracks import Track
+from cell_vision.views import Eye, View, unlikeness
+
+# In seconds.
+_LONGEST_OCCLUSION = 1.0
+_LONGEST_GAP = 10.0  # between two pictures
+_PROBATION = 0.25
+
+_MOST_TRACKS = 24
+_LEAST_TOLERANCE = np.array([0.06, 0.06])  # of colour and of shape
+_SLACK = np.array([3, 1.5])
+_RANK = 3
+_FAR = 0.5  # of the picture's side
+
+
+class Tracker:
+    def __init__(self, eye: Eye) -> None:
+        self._eye = eye
+        self._tracks: list[Track] = []
+        self._time: float | None = None
+        self._steps: deque[Array] = deque(maxlen=40)  # how much looks changed from one picture to the next
+        self._previous: list[View] = []
+
+    def see(self, time: float, pixels: Array, views: list[View], last: bool) -> tuple[list[Sighting], list[ViewSet]]:
+        if self._time is None or not 0 <= time - self._time <= _LONGEST_GAP:
+            self._tracks, self._time = [], time
+        elapsed = time - self._time
+        self._tracks = [track for track in self._tracks if self._may_return(track, time)][-_MOST_TRACKS:]
+        self._time = time
+        present = self._follow(time, elapsed, pixels, views)
+        if views and self._previous:
+            self._steps.append(unlikeness(views[0], self._previous))
+        self._previous = views
+        # With no known object missing, a newcomer cannot be a bad glimpse of one.
+        doubtful = any(track.name and track not in present for track in self._tracks) and elapsed < _PROBATION
+        sightings, view_sets = [], []
+        for track in present:
+            if track.name is None and (not doubtful or time - track.born >= _PROBATION):
+                # Named after its first view, so that no name comes twice when a live stream is taken up again.
+                track.name = f"{track.views[0].id[:6]}{track.views[0].id[-2:]}-{track.born:.2f}"
+            if track.name is not None:
+                sightings.append(track.sighting(track.name))
+                if view_set := track.news(track.name, self._eye, at_once=last):
+                    view_sets.append(view_set)
+        return sightings, view_sets
+
+    def _may_return(self, track: Track, time: float) -> bool:
+        waited_for = track.name is not None and time - track.last_seen <= _LONGEST_OCCLUSION
+        return waited_for or track.last_seen == self._time
+
+    def _follow(self, time: float, elapsed: float, pixels: Array, views: list[View]) -> list[Track]:
+        """The track of each view: the one that it continues, or a new one."""
+        tolerance = self._tolerance()
+        costs = np.array([[_cost(view, track, tolerance) for track in self._tracks] for view in views])
+        pairs = best_pairs(costs)
+        present = []
+        for row, view in enumerate(views):
+            if row in pairs:
+                self._tracks[pairs[row]].see(time, elapsed, view, pixels)
+            present.append(self._tracks[pairs[row]] if row in pairs else Track(time, view, pixels))
+        for track in self._tracks:
+            if track not in present:
+                track.miss(elapsed)
+        self._tracks += [track for row, track in enumerate(present) if row not in pairs]
+        return present
+
+    def _tolerance(self) -> Array:
+        """Wider where looks keep jumping, as in a slide show. A swap is a jump that is rare."""
+        if len(self._steps) < _RANK:
+            return _LEAST_TOLERANCE
+        tolerance: Array = np.maximum(_LEAST_TOLERANCE, _SLACK * np.sort(self._steps, axis=0)[-_RANK])
+        return tolerance
+
+
+def _cost(view: View, track: Track, tolerance: Array) -> float:
+    """Infinite if the view cannot be of this object. Of look-alikes the nearer wins, and a known one before a new."""
+    change = math.hypot(*unlikeness(view, [track.latest, *track.views]) / tolerance)
+    if change > 1:
+        return math.inf
+    return change + math.dist(view.centre, track.latest.centre) / _FAR + (track.name is None)

@@ -1,0 +1,72 @@
+"""One object followed through timed pictures, and the view-sets that it yields."""
+
+import math
+
+import numpy as np
+
+from cell_protocol.messages.base import Array
+from cell_protocol.messages.seeing import Sighting, ViewSet
+from cell_vision import motion
+from cell_vision.attention import centredness, salience, sighting
+from cell_vision.views import MOST_VIEWS, VIEWS_IN_SET, Eye, View, portrait, unlikeness
+
+_NEW_VIEW = 0.012  # colour and shape distances together; a camera's noise gives less
+_NEW_MANNER = 0.35
+_BETWEEN_SETS = 0.5  # seconds
+_RECENT_PAST = 2.0  # seconds over which persistence and tracking are judged
+
+
+class Track:
+    def __init__(self, time: float, view: View, pixels: Array) -> None:
+        self.name: str | None = None
+        """Given once it has proved to be more than a glitch."""
+        self.born = self.last_seen = time
+        self.latest = view
+        self.views = [view]
+        self._portrait = (view, pixels)
+        self._path = motion.Path()
+        self._path.add(time, view)
+        self._persistence = 0.1
+        self._tracking = centredness(view)
+        self._reported_at, self._reported_views = -math.inf, 0
+        self._reported_manner: Array | None = None
+
+    def see(self, time: float, elapsed: float, view: View, pixels: Array) -> None:
+        self.last_seen, self.latest = time, view
+        self._path.add(time, view)
+        self._persistence += _weight(elapsed) * (1 - self._persistence)
+        self._tracking += _weight(elapsed) * (centredness(view) - self._tracking)
+        if len(self.views) < MOST_VIEWS and unlikeness(view, self.views).sum() > _NEW_VIEW:
+            self.views.append(view)
+            if view.area > self._portrait[0].area:
+                self._portrait = (view, pixels)
+
+    def miss(self, elapsed: float) -> None:
+        self._persistence -= _weight(elapsed) * self._persistence
+
+    def sighting(self, name: str) -> Sighting:
+        standing_out = salience(self.latest, self._path.movement())
+        return sighting(
+            name, self.latest, salience=standing_out, persistence=self._persistence, tracking=self._tracking
+        )
+
+    def news(self, name: str, eye: Eye, at_once: bool) -> ViewSet | None:
+        """A view-set spread over all that has been seen, if there are new views or the object moves in a new way."""
+        if self.last_seen - self._reported_at < _BETWEEN_SETS and not at_once:
+            return None
+        manner = self._path.manner()
+        moves_anew = manner is not None and (
+            self._reported_manner is None or np.linalg.norm(manner - self._reported_manner) > _NEW_MANNER
+        )
+        if len(self.views) == self._reported_views and not moves_anew:
+            return None
+        self._reported_at, self._reported_views, self._reported_manner = self.last_seen, len(self.views), manner
+        spread = np.linspace(0, len(self.views) - 1, min(len(self.views), VIEWS_IN_SET)).round().astype(int)
+        view, pixels = self._portrait
+        more = [] if manner is None else [motion.channel(manner)]
+        return eye.view_set(name, [self.views[index] for index in spread], portrait(pixels, view), *more)
+
+
+def _weight(elapsed: float) -> float:
+    """Of the latest picture, in a running mean over the recent past."""
+    return 1 - math.exp(-elapsed / _RECENT_PAST)
