@@ -7,6 +7,7 @@ import sys
 from cell_protocol.errors import CellError
 
 COMMANDS = {
+    "demo": "learn from a small made-up corpus, and show what it hears and names",
     "learn": "learn words from a corpus, adding to the memory",
     "check": "report every problem in a corpus, before learning from it",
     "lexicon": "list the words learned",
@@ -16,6 +17,7 @@ COMMANDS = {
     "report": "write one HTML page with the lexicon, its surfaces and the learning curve",
     "feedback": "confirm, reject, label or forget an entry; forget a recording or a speaker",
     "backup": "copy the memory, also while it is in use",
+    "rehear": "copy the memory, with its stored sound heard again by the present phoneme network",
     "doctor": "list microphones and cameras, show levels, and say what is missing",
     "stop": "stop the robot's arm at once",
     "up": "run the whole system, with a process for each service",
@@ -23,6 +25,7 @@ COMMANDS = {
     "watch": "print a topic's messages, or how fast each topic runs",
     "record": "write what passes on the bus to an MCAP file",
     "replay": "learn again from a recorded run",
+    "conform": "check that a service speaks the protocol",
     "soak": "kill and freeze services while a corpus plays, and check the lexicon",
     "serve": "be one process of the system",
     "health": "check that a service is alive",
