@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from cell import options
 from cell.devices.options import add_rig_arguments, rig_settings
 from cell.running import launcher
-from cell.running.launcher import Commands
+from cell.running.launcher import DEMO, Commands
 from cell.running.locating import free_address
 from cell_protocol.address import Address
 from cell_protocol.errors import CellError
@@ -21,8 +21,6 @@ from cell_protocol.roles import LEARNER, SERVICES
 from cell_protocol.settings import Settings
 
 log = logging.getLogger(__name__)
-
-DEMO = Path(__file__).resolve().parents[1] / "demo"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -76,7 +74,10 @@ def plan(args: argparse.Namespace, settings: Settings) -> tuple[Commands, Comman
     if args.play:
         others = [name for name in commands if name not in (*LEARNER, *SERVICES, "broker")]
         commands["player"] = launcher.play_command(args.play, others)
-    source = "simulation" if args.simulate else "rig" if settings.rig.microphone or settings.rig.camera else None
+    devices = settings.rig.microphone or settings.rig.camera or settings.rig.servos
+    if args.simulate and (args.microphone or args.camera or args.servos):
+        raise CellError("--simulate uses no real device; leave out one or the other")
+    source = "simulation" if args.simulate else "rig" if devices else None
     if not commands and not source:
         raise CellError("nothing would run here: give a device, --play, --simulate or --only")
     return commands, {f"rig-{settings.rig.name}": ["cell", "serve", source]} if source else {}

@@ -20,6 +20,8 @@ from cell_protocol.player import PLAYER_INPUTS, Playable, Player
 from cell_protocol.roles import LEARNER, SERVICES
 from cell_protocol.settings import Settings
 
+DEMO = Path(__file__).resolve().parents[1] / "demo"
+
 Commands = dict[str, list[str]]
 """By the name under which each joins the bus. One that begins with `cell` is run by this same Python."""
 

@@ -73,7 +73,7 @@ def _note(memory: str) -> Path:
 
 def add_bus_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group(
-        "which bus (default: that of `cell up` on the default memory, or the environment's)"
+        "which bus (default: that of `cell up` on a default memory, or the environment's)"
     )
     group.add_argument("--memory", metavar="FILE", help="that of the `cell up` that is running on this memory")
     group.add_argument("--bus", metavar="HOST:PORT", help="the one at this address")
@@ -88,4 +88,5 @@ def bus_from(args: argparse.Namespace) -> Address:
             return address
         raise CellError(f"no `cell up` is running on {args.memory}")
     address = Address.from_environment()
-    return address if address != Address() else running_bus(Settings().memory) or address
+    running = (running_bus(memory) for memory in (Settings().memory, "simulation.sqlite", "demo.sqlite"))
+    return address if address != Address() else next(filter(None, running), address)
