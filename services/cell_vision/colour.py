@@ -21,6 +21,15 @@ def describe(pixels: Array, mask: Array) -> Array:
     return rooted(counts[present] @ _palette_shares()[present])
 
 
+def fingerprint(pixels: Array, mask: Array) -> Array:
+    """The object's exact shades: too fine for a category, and so what tells one brown toy from the next."""
+    box = box_around(mask, 1)
+    shades = cv2.cvtColor(pixels[box], cv2.COLOR_RGB2YCrCb)
+    counts = cv2.calcHist([shades], [0, 1, 2], interior(mask[box]), [4, 32, 32], [0, 256] * 3)
+    # Nearly all cells are empty, so those of hues far apart can share a place.
+    return rooted(counts.reshape(4, 2, 16, 2, 16).sum(axis=(1, 3)))
+
+
 @cache
 def _palette_shares() -> Array:
     """For each cell of the RGB cube, its share in each colour of the palette."""

@@ -47,7 +47,7 @@ def find_objects(pixels: Array) -> list[Array]:
     colours = log_colour(cv2.resize(pixels, (width // step, height // step), interpolation=cv2.INTER_AREA))
     regions = largest_regions(_figure(colours), MOST_OBJECTS)
     regions = [part for region in regions for part in without_hand(region, colours)]
-    masks = [mask for region in _objects_among(regions) for mask in _sharpened(region, pixels)]
+    masks = [_sharpened(region, pixels) for region in _objects_among(regions)]
     return sorted(masks, key=cv2.countNonZero, reverse=True)
 
 
@@ -124,7 +124,7 @@ def _objects_among(regions: list[Array]) -> list[Array]:
     return (whole or large)[:MOST_OBJECTS]
 
 
-def _sharpened(region: Array, pixels: Array) -> list[Array]:
+def _sharpened(region: Array, pixels: Array) -> Array:
     """The region at full size, with each pixel near its outline given to the side whose nearby colour it is nearer."""
     mask = (cv2.resize(region * 255, pixels.shape[1::-1]) > 127).view(np.uint8)
     box = box_around(mask, 6)
@@ -146,5 +146,7 @@ def _sharpened(region: Array, pixels: Array) -> list[Array]:
     share = (np.vecdot(offset, contrast) + faint * rough.take(unsure)) / (np.vecdot(contrast, contrast) + faint)
     cover = core.astype(np.float32)
     cover.put(unsure, share.clip(0, 1))
-    mask[box] = cv2.GaussianBlur(cover, (3, 3), 0.5) > 0.5
-    return largest_regions(mask, 1)
+    pieces = largest_regions((cv2.GaussianBlur(cover, (3, 3), 0.5) > 0.5).view(np.uint8), 1)
+    if pieces:
+        mask[box] = pieces[0]
+    return mask

@@ -11,7 +11,7 @@ from cell_vision.attention import centredness, salience, sighting
 from cell_vision.matching import best_pairs
 from cell_vision.views import MOST_VIEWS, VIEWS_IN_SET, Eye, View, portrait, unlikeness
 
-_ANOTHER_OBJECT = 0.5  # colour and shape distances together
+_ANOTHER_OBJECT = 0.7  # the distances in shades and in shape, together
 _LEAST_PERSISTENCE = 1 / 3  # what is in fewer of the pictures is a passer-by, or a piece of another object
 
 

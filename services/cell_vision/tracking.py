@@ -9,17 +9,16 @@ from cell_protocol.messages.base import Array
 from cell_protocol.messages.seeing import Sighting, ViewSet
 from cell_vision.matching import best_pairs
 from cell_vision.tracks import Track
-from cell_vision.views import Eye, View, unlikeness
+from cell_vision.views import Eye, View, digest, unlikeness
 
 # In seconds.
 _LONGEST_OCCLUSION = 1.0
 _LONGEST_GAP = 10.0  # between two pictures
-_PROBATION = 0.25
+_PROBATION = 0.55  # how long a newcomer waits for its name while a known object is missing
 
 _MOST_TRACKS = 24
-_LEAST_TOLERANCE = np.array([0.06, 0.06])  # of colour and of shape
-_SLACK = np.array([3, 1.5])
-_RANK = 3
+_SHADES_TOLERANCE = 0.15
+_LEAST_SHAPE_TOLERANCE = 0.06
 _FAR = 0.5  # of the picture's side
 
 
@@ -28,7 +27,7 @@ class Tracker:
         self._eye = eye
         self._tracks: list[Track] = []
         self._time: float | None = None
-        self._steps: deque[Array] = deque(maxlen=40)  # how much looks changed from one picture to the next
+        self._jumps: deque[float] = deque(maxlen=40)  # how much a shape changed from one picture to the next
         self._previous: list[View] = []
 
     def see(self, time: float, pixels: Array, views: list[View], last: bool) -> tuple[list[Sighting], list[ViewSet]]:
@@ -39,15 +38,15 @@ class Tracker:
         self._time = time
         present = self._follow(time, elapsed, pixels, views)
         if views and self._previous:
-            self._steps.append(unlikeness(views[0], self._previous))
+            self._jumps.append(unlikeness(views[0], self._previous)[1])
         self._previous = views
         # With no known object missing, a newcomer cannot be a bad glimpse of one.
         doubtful = any(track.name and track not in present for track in self._tracks) and elapsed < _PROBATION
         sightings, view_sets = [], []
         for track in present:
             if track.name is None and (not doubtful or time - track.born >= _PROBATION):
-                # Named after its first view, so that no name comes twice when a live stream is taken up again.
-                track.name = f"{track.views[0].id[:6]}{track.views[0].id[-2:]}-{track.born:.2f}"
+                # Not a count, which would give old names again when a live stream is taken up after a restart.
+                track.name = digest(f"{track.latest.id} {time}".encode())[:10]
             if track.name is not None:
                 sightings.append(track.sighting(track.name))
                 if view_set := track.news(track.name, self._eye, at_once=last):
@@ -75,11 +74,9 @@ class Tracker:
         return present
 
     def _tolerance(self) -> Array:
-        """Wider where looks keep jumping, as in a slide show. A swap is a jump that is rare."""
-        if len(self._steps) < _RANK:
-            return _LEAST_TOLERANCE
-        tolerance: Array = np.maximum(_LEAST_TOLERANCE, _SLACK * np.sort(self._steps, axis=0)[-_RANK])
-        return tolerance
+        """Of shades and of shape. A swap is a rare jump, so where outlines keep jumping they count for less."""
+        usual_jump = sorted(self._jumps)[-3] if len(self._jumps) >= 3 else 0.0
+        return np.array([_SHADES_TOLERANCE, max(_LEAST_SHAPE_TOLERANCE, 1.5 * usual_jump)])
 
 
 def _cost(view: View, track: Track, tolerance: Array) -> float:

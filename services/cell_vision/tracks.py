@@ -10,7 +10,7 @@ from cell_vision import motion
 from cell_vision.attention import centredness, salience, sighting
 from cell_vision.views import MOST_VIEWS, VIEWS_IN_SET, Eye, View, portrait, unlikeness
 
-_NEW_VIEW = 0.012  # colour and shape distances together; a camera's noise gives less
+_NEW_VIEW = np.array([0.05, 0.012])  # in shades or in shape; a camera's noise mostly gives less
 _NEW_MANNER = 0.35
 _BETWEEN_SETS = 0.5  # seconds
 _RECENT_PAST = 2.0  # seconds over which persistence and tracking are judged
@@ -28,7 +28,8 @@ class Track:
         self._path.add(time, view)
         self._persistence = 0.1
         self._tracking = centredness(view)
-        self._reported_at, self._reported_views = -math.inf, 0
+        self._has_new_views = True
+        self._reported_at = -math.inf
         self._reported_manner: Array | None = None
 
     def see(self, time: float, elapsed: float, view: View, pixels: Array) -> None:
@@ -36,8 +37,11 @@ class Track:
         self._path.add(time, view)
         self._persistence += _weight(elapsed) * (1 - self._persistence)
         self._tracking += _weight(elapsed) * (centredness(view) - self._tracking)
-        if len(self.views) < MOST_VIEWS and unlikeness(view, self.views).sum() > _NEW_VIEW:
+        if view.whole and not self.views[0].whole:  # it has come fully into view: forget the parts
+            self.views, self._portrait, self._has_new_views = [view], (view, pixels), True
+        elif view.whole == self.views[0].whole and len(self.views) < MOST_VIEWS and self._is_new(view):
             self.views.append(view)
+            self._has_new_views = True
             if view.area > self._portrait[0].area:
                 self._portrait = (view, pixels)
 
@@ -58,13 +62,16 @@ class Track:
         moves_anew = manner is not None and (
             self._reported_manner is None or np.linalg.norm(manner - self._reported_manner) > _NEW_MANNER
         )
-        if len(self.views) == self._reported_views and not moves_anew:
+        if not (self._has_new_views or moves_anew):
             return None
-        self._reported_at, self._reported_views, self._reported_manner = self.last_seen, len(self.views), manner
+        self._reported_at, self._reported_manner, self._has_new_views = self.last_seen, manner, False
         spread = np.linspace(0, len(self.views) - 1, min(len(self.views), VIEWS_IN_SET)).round().astype(int)
         view, pixels = self._portrait
         more = [] if manner is None else [motion.channel(manner)]
         return eye.view_set(name, [self.views[index] for index in spread], portrait(pixels, view), *more)
+
+    def _is_new(self, view: View) -> bool:
+        return bool((unlikeness(view, self.views) > _NEW_VIEW).any())
 
 
 def _weight(elapsed: float) -> float:

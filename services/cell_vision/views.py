@@ -10,8 +10,9 @@ import numpy as np
 
 from cell_protocol.messages.base import Array
 from cell_protocol.messages.seeing import Channel, Metric, ViewSet
-from cell_vision.histograms import rooted
-from cell_vision.regions import boundary, box_around, resampled
+from cell_vision.colour import fingerprint
+from cell_vision.histograms import unit
+from cell_vision.regions import boundary, box_around, resampled, sides_touched
 
 VIEWS_IN_SET = 15
 MOST_VIEWS = 3 * VIEWS_IN_SET
@@ -36,8 +37,10 @@ class View:
     id: str
     values: dict[str, Array]
     looks: tuple[Array, Array]
-    """Colour and shape as unit vectors: what the object is known again by."""
+    """Its shades and its shape, as unit vectors: what the object is known again by."""
     box: tuple[slice, slice]
+    whole: bool
+    """Whether it keeps clear of the picture's edges."""
     place: complex
     """Its centre in pixels."""
     size: float
@@ -51,7 +54,7 @@ class View:
 
 @dataclass(frozen=True)
 class Eye:
-    """A way of seeing. Its descriptors include `shape` and `colour`."""
+    """A way of seeing. Its descriptors include one named `shape`."""
 
     find_objects: Callable[[Array], list[Array]]
     descriptors: tuple[Descriptor, ...]
@@ -67,12 +70,11 @@ class Eye:
             for channel, encoder, metric, _ in self.descriptors
         ]
         content = "".join(ids + [channel.encoder for channel in channels]).encode()
-        identity = _digest(content, *(channel.values.tobytes() for channel in more))
+        identity = digest(content, *(channel.values.tobytes() for channel in more))
         return ViewSet(id=identity, object=name, views=ids, channels=[*channels, *more], picture=picture)
 
     def _view(self, name: str, pixels: Array, mask: Array) -> View:
         values = {descriptor.name: descriptor.describe(pixels, mask) for descriptor in self.descriptors}
-        units = {d.name: rooted(values[d.name]) if d.metric == "chi2" else values[d.name] for d in self.descriptors}
         height, width = mask.shape
         box = box_around(mask)
         moments = cv2.moments(mask[box])
@@ -82,8 +84,9 @@ class Eye:
         return View(
             id=name,
             values=values,
-            looks=(units["colour"], units["shape"]),
+            looks=(fingerprint(pixels, mask), unit(values["shape"])),
             box=box,
+            whole=not sides_touched(mask).any(),
             place=complex(x, y),
             size=moments["m00"] ** 0.5,
             centre=((x + 0.5) / width, (y + 0.5) / height),
@@ -94,7 +97,7 @@ class Eye:
 
 
 def unlikeness(view: View, others: Sequence[View]) -> Array:
-    """The cosine distance to the nearest of the others, in colour and in shape."""
+    """The cosine distance to the nearest of the others, in shades and in shape."""
     return np.array([1 - max(look @ other.looks[k] for other in others) for k, look in enumerate(view.looks)])
 
 
@@ -109,7 +112,7 @@ def reduced(pixels: Array) -> Array:
 
 
 def picture_id(pixels: Array) -> str:
-    return _digest(str(pixels.shape).encode(), pixels.tobytes())
+    return digest(str(pixels.shape).encode(), pixels.tobytes())
 
 
 def portrait(pixels: Array, view: View) -> bytes:
@@ -128,5 +131,5 @@ def _outline(mask: Array) -> Array:
     return np.column_stack([points.real / mask.shape[1], points.imag / mask.shape[0]]).round(3)
 
 
-def _digest(*parts: bytes) -> str:
+def digest(*parts: bytes) -> str:
     return hashlib.sha256(b"".join(parts)).hexdigest()[:16]
