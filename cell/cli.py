@@ -13,6 +13,7 @@ COMMANDS = {
     "lexicon": "list the words learned",
     "hear": "find known words in recordings",
     "name": "say what objects are called",
+    "simulate": "make a corpus whose words are known",
     "export": "write the words found as TextGrid, ELAN, ZeroSpeech, CSV, sounds and pictures",
     "report": "write one HTML page with the lexicon, its surfaces and the learning curve",
     "feedback": "confirm, reject, label or forget an entry; forget a recording or a speaker",

@@ -1,0 +1,1 @@
+"""Measures of a lexicon against what was really said and shown."""

@@ -1,0 +1,184 @@
+"""Writes a corpus: recordings, objects, manifests, probes, and the truth that only scoring may read."""
+
+import csv
+import math
+import shutil
+import tempfile
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, pairwise
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from cell_lab.scoring.truth import Truth
+from cell_lab.simulator.caregiver import Caregiver
+from cell_lab.simulator.encoding import write_film, write_sound, write_views
+from cell_lab.simulator.readers import Readers
+from cell_lab.simulator.recipe import Recipe
+from cell_lab.simulator.sights import FRAME_RATE, Showing
+from cell_lab.simulator.spoken import Mention, Spoken, Talker, between_pauses, in_room, in_turn
+from cell_lab.simulator.things import Thing, choose_kinds, drawn_things, photographed_things
+from cell_media.stills import pictures_in
+from cell_protocol.errors import CellError
+
+Track = Callable[[Sequence[Thing], str], Iterable[Thing]]
+PROBE_FILM_S = 4
+
+
+@dataclass
+class _Episode:
+    audio: str
+    cuts: list[float]  # before, between and after its utterances
+
+
+def simulate(recipe: Recipe, folder: Path, track: Track = lambda things, _: things) -> Truth:
+    """`folder` must be new or empty, and gets the whole corpus or nothing. `track` may show progress."""
+    try:
+        if folder.exists() and any(folder.iterdir()):
+            raise CellError(f"{folder} is not empty; name a new folder")
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder, prefix=".unfinished") as scratch:
+            truth = _Writer(recipe, Path(scratch), track).write()
+            for path in Path(scratch).iterdir():
+                path.rename(folder / path.name)
+    except OSError as error:
+        raise CellError(f"cannot write the corpus: {error.filename or folder}: {error.strerror}") from error
+    return truth
+
+
+class _Writer:
+    def __init__(self, recipe: Recipe, folder: Path, track: Track) -> None:
+        self.recipe, self.folder, self.track, self.truth = recipe, folder, track, Truth()
+        # Apart, so that corpora which differ only in their room or their toys have the same sentences.
+        self.rng, self.room_rng, sight_rng = np.random.default_rng(recipe.seed).spawn(3)
+        kinds = choose_kinds(recipe, self.rng)
+        self.things = (
+            photographed_things(recipe, recipe.photographs, sight_rng)
+            if recipe.photographs
+            else drawn_things(recipe, kinds, sight_rng)
+        )
+        self.talker: Talker = (
+            Readers(*recipe.speech, recipe.objects * (recipe.mentions + recipe.absent) + recipe.probes, recipe.seed)
+            if recipe.speech
+            else Caregiver(recipe.seed, recipe.language, recipe.voices, recipe.stress)
+        )
+        names = self.talker.names(kinds + (kinds[: len(kinds) // 2] if recipe.synonyms else []))
+        self.names = [names[kind :: len(kinds)] for kind in range(len(kinds))]
+
+    def write(self) -> Truth:
+        recipe = self.recipe
+        taught = self._shuffled([thing for things in self.things for thing in things[: recipe.objects]])
+        probes = self._shuffled([thing for things in self.things for thing in things[recipe.objects :]])
+        for number, thing in enumerate([*taught, *probes], 1):
+            self._register(thing, f"objects/{number:03}")
+        self.truth.utterances = len(taught) * recipe.utterances
+        if recipe.layout == "video":
+            self._write_one_video(taught)
+        else:
+            self._write_episodes(taught)
+        for number, thing in enumerate(self.track(probes, "probes"), 1):
+            names = self.names[thing.kind]
+            spoken = self._utter([Mention(names[self.things[thing.kind].index(thing) % len(names)])])[0]
+            self._record(f"probes/{number:02}.opus", spoken)
+            self._write_thing(thing, PROBE_FILM_S)
+            self.truth.speech_probes[f"probes/{number:02}.opus"] = names[0]
+            self.truth.object_probes.append(thing.source)
+        (self.folder / "truth.json").write_bytes(msgspec.json.encode(self.truth) + b"\n")
+        return self.truth
+
+    def _shuffled(self, things: list[Thing]) -> list[Thing]:
+        return [things[index] for index in self.rng.permutation(len(things))]
+
+    def _register(self, thing: Thing, stem: str) -> None:
+        if isinstance(thing.sight, Path):
+            thing.source = stem + ("" if thing.sight.is_dir() else thing.sight.suffix)
+        else:
+            thing.source = stem + (".mp4" if self.recipe.filmed else "")
+        key, names = Path(thing.source).name, self.names[thing.kind]
+        self.truth.word_for_object[key] = names[0]
+        if self.recipe.synonyms or self.recipe.describe:
+            self.truth.words_for_object[key] = [*names, *thing.adjectives.values()]
+            self.truth.channel_for_word |= {word: quality for quality, word in thing.adjectives.items()}
+
+    def _mentions(self, thing: Thing) -> list[Mention]:
+        recipe, own = self.recipe, self.names[thing.kind]
+        turn = self.things[thing.kind].index(thing)
+        names: list[str | None] = [own[(turn + n) % len(own)] for n in range(recipe.mentions)]
+        names += [None] * (recipe.utterances - recipe.mentions - recipe.absent)
+        said_in = {word: self.rng.permutation(len(names))[: recipe.mentions] for word in thing.adjectives.values()}
+        mentions = [Mention(name, tuple(w for w in said_in if n in said_in[w])) for n, name in enumerate(names)]
+        for offset in self.rng.integers(1, recipe.words, recipe.absent):
+            mentions.append(Mention(self.names[(thing.kind + offset) % recipe.words][0]))
+        return [mentions[index] for index in self.rng.permutation(len(mentions))]
+
+    def _utter(self, mentions: Sequence[Mention]) -> list[Spoken]:
+        return [between_pauses(utterance, self.rng) for utterance in self.talker.talk(mentions)]
+
+    def _record(self, audio: str, spoken: Spoken) -> Spoken:
+        heard = in_room(spoken, self.room_rng, self.recipe.snr, self.recipe.echo)
+        write_sound(self.folder / audio, heard.samples)
+        return heard
+
+    def _write_thing(self, thing: Thing, seconds: float) -> None:
+        path = self.folder / thing.source
+        if isinstance(thing.sight, Showing) and self.recipe.filmed:
+            write_film(path, thing.sight.film(math.ceil(seconds * FRAME_RATE)))
+        elif isinstance(thing.sight, Showing):
+            write_views(path, thing.sight.views())
+        elif thing.sight.is_dir():
+            path.mkdir(parents=True)
+            for number, picture in enumerate(pictures_in(thing.sight), 1):
+                shutil.copyfile(picture, path / f"{number:02}{picture.suffix}")
+        else:
+            path.parent.mkdir(exist_ok=True)
+            shutil.copyfile(thing.sight, path)
+
+    def _write_episodes(self, taught: list[Thing]) -> None:
+        episodes = []
+        for number, thing in enumerate(self.track(taught, "speech"), 1):
+            audio, utterances = f"audio/{number:02}.opus", self._utter(self._mentions(thing))
+            self.truth.words[audio] = self._record(audio, in_turn(utterances)).words
+            episodes.append(_Episode(audio, [0, *np.cumsum([u.seconds for u in utterances])]))
+        longest = max(episode.cuts[-1] for episode in episodes)  # in the control, a film goes with another's sound
+        for thing in self.track(taught, "objects"):
+            self._write_thing(thing, longest)
+        self._write_manifest("manifest.csv", episodes, taught)
+        self._write_manifest("ungrounded.csv", episodes, [self._stand_in(thing) for thing in taught])
+
+    def _stand_in(self, thing: Thing) -> Thing:
+        """For the control: each of a word's episodes gets an object of another kind, and each object one episode."""
+        turn = self.things[thing.kind].index(thing)
+        return self.things[(thing.kind + 1 + turn) % self.recipe.words][turn]
+
+    def _write_manifest(self, name: str, episodes: list[_Episode], things: list[Thing]) -> None:
+        rows: list[dict[str, str]] = []
+        for episode, thing in zip(episodes, things, strict=True):
+            row = {"audio": episode.audio, "images": thing.source}
+            if thing.grams is not None:
+                row["sense:weight"] = f"{thing.grams:.0f}"
+            spans = [{"start": f"{a:.3f}", "end": f"{b:.3f}"} for a, b in pairwise(episode.cuts)]
+            rows += [row | span for span in spans] if self.recipe.layout == "utterances" else [row]
+        with (self.folder / name).open("w", encoding="utf-8", newline="") as file:
+            writer = csv.DictWriter(file, list(rows[0]), lineterminator="\n")
+            writer.writeheader()
+            writer.writerows(rows)
+
+    def _write_one_video(self, taught: list[Thing]) -> None:
+        episodes = [in_turn(self._utter(self._mentions(thing))) for thing in self.track(taught, "speech")]
+        cuts = np.round(np.cumsum([0, *(episode.seconds for episode in episodes)]) * FRAME_RATE).astype(int).tolist()
+        shots = dict(zip(taught, pairwise(cuts), strict=True))
+        heard = self._record("audio/01.opus", in_turn(episodes))
+        self.truth.words["audio/01.opus"] = heard.words
+        self.truth.in_view["01.mp4"] = [
+            (Path(thing.source).name, first / FRAME_RATE, last / FRAME_RATE) for thing, (first, last) in shots.items()
+        ]
+        table = self.recipe.table or "wood"
+        films = (
+            replace(thing.sight, table=table).film(shots[thing][1] - shots[thing][0], carried=True)
+            for thing in self.track(taught, "film")
+            if isinstance(thing.sight, Showing)
+        )
+        write_film(self.folder / "01.mp4", chain.from_iterable(films), heard.samples)
+        (self.folder / "manifest.csv").write_text("audio,images\naudio/01.opus,01.mp4\n", "utf-8")

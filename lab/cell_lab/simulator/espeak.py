@@ -1,0 +1,131 @@
+"""Speech from the espeak-ng library, with each word's times taken from its events (see its speak_lib.h)."""
+
+import ctypes
+import ctypes.util
+import threading
+import unicodedata
+from collections.abc import Sequence
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+import soxr
+
+from cell_lab.simulator.spoken import Samples, Spoken, TimedWord
+from cell_protocol.errors import CellError
+from cell_protocol.messages.base import SAMPLE_RATE
+
+_SYNCHRONOUS, _PHONEME_EVENTS, _DONT_EXIT, _UTF8, _BY_CHARACTER = 2, 0x1, 0x8000, 0x1, 1
+_WORD, _PHONEME = 1, 7
+_AUDIBLE = 0.01  # of an utterance's peak
+_LONGEST_CLOSURE_S = 0.08  # silence up to this long, between two words, is the second one's stop consonant
+
+
+class Delivery(NamedTuple):
+    """One word, with any punctuation, and how it is said."""
+
+    text: str
+    rate: float = 175  # words a minute
+    pitch: float = 50  # 0 to 99, as is its range
+    pitch_range: float = 50
+    volume: float = 70  # 100 is the loudest that never clips
+
+
+def _marked_up(words: Sequence[Delivery]) -> str:
+    """The sentence with the library's embedded commands. (SSML overflows on long sentences.)
+
+    Every word gets a rate, which stops "in the" from being run together under one event. Any other command
+    leaves 10 ms of silence, so those are given only where they change something."""
+    marked, before = [], None
+    for word in words:
+        commands = {"S": word.rate, "P": word.pitch, "R": word.pitch_range, "A": word.volume}
+        needed = [code for code in commands if code == "S" or before is None or commands[code] != before[code]]
+        marked.append("".join(f"\x01{commands[code]:.0f}{code}" for code in needed) + word.text)
+        before = commands
+    return " ".join(marked)
+
+
+def bare(text: str) -> str:
+    """A word without the punctuation after it."""
+    return text.rstrip("".join(c for c in text if unicodedata.category(c).startswith("P")))
+
+
+class _Event(ctypes.Structure):
+    _fields_ = [
+        *((name, ctypes.c_int) for name in ("type", "message", "character", "length", "milliseconds", "sample")),
+        ("user_data", ctypes.c_void_p),
+        ("name", ctypes.c_char * 8),
+    ]
+
+
+class _Engine:
+    """The library holds its state in globals, so there is one engine, used by one thread at a time."""
+
+    def __init__(self) -> None:
+        path = ctypes.util.find_library("espeak-ng")
+        if path is None:
+            raise CellError("simulated speech needs espeak-ng; install it (Debian, Ubuntu: apt install espeak-ng)")
+        self.library = ctypes.CDLL(path)
+        self.rate = self.library.espeak_Initialize(_SYNCHRONOUS, 0, None, _PHONEME_EVENTS | _DONT_EXIT)
+        if self.rate <= 0:
+            raise CellError("espeak-ng cannot find its data; reinstall it")
+        self.chunks: list[Any] = []
+        self.events: list[tuple[int, float, bytes]] = []
+        signature = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.POINTER(ctypes.c_short), ctypes.c_int, ctypes.POINTER(_Event))
+        self.callback = signature(self._receive)
+        self.library.espeak_SetSynthCallback(self.callback)
+        self.library.srand(0)  # its breath noise comes from the C library's generator, which it seeds by the clock
+
+    def _receive(self, samples: Any, count: int, events: Any) -> int:
+        if count:
+            self.chunks.append(np.ctypeslib.as_array(samples, (count,)) / np.float32(32768))
+        index = 0
+        while (event := events[index]).type:
+            self.events.append((event.type, event.milliseconds / 1000, event.name))
+            index += 1
+        return 0
+
+    def synthesise(self, sentence: str, voice: str) -> Samples:
+        self.chunks, self.events = [], []
+        if self.library.espeak_SetVoiceByName(voice.encode()):
+            raise CellError(f"espeak-ng has no voice '{voice}'")
+        text = sentence.encode()
+        size = ctypes.c_size_t(len(text) + 1)
+        if self.library.espeak_Synth(text, size, 0, _BY_CHARACTER, 0, _UTF8, None, None) or not self.chunks:
+            raise CellError(f"espeak-ng could not speak with the voice '{voice}'")
+        return np.asarray(soxr.resample(np.concatenate(self.chunks), self.rate, SAMPLE_RATE), np.float32)
+
+    def spans(self, duration: float) -> list[tuple[float, float]]:
+        """Each word, from its event to the pause or word that follows its last phoneme."""
+        spans: list[list[float]] = []
+        sounding = False
+        for kind, time, name in self.events:
+            if kind == _PHONEME and not name.startswith((b"_", b"(")):
+                spans[-1][1], sounding = duration, True
+            elif kind in (_WORD, _PHONEME):
+                if sounding:
+                    spans[-1][1], sounding = time, False
+                if kind == _WORD:
+                    spans.append([time, time])
+        return [(start, end) for start, end in spans if end > start]
+
+
+_engine = cache(_Engine)
+_in_use = threading.Lock()
+
+
+def speak(words: Sequence[Delivery], voice: str) -> Spoken:
+    """`voice` is a language and perhaps a variant, as in "en-us+f3"."""
+    with _in_use:
+        samples = _engine().synthesise(_marked_up(words), voice)
+        spans = _engine().spans(len(samples) / SAMPLE_RATE)
+    if len(spans) != len(words):
+        raise CellError(f"espeak-ng said '{' '.join(w.text for w in words)}' as {len(spans)} words")
+    audible = np.flatnonzero(np.abs(samples) > _AUDIBLE * np.abs(samples).max()) / SAMPLE_RATE
+    timed: list[TimedWord] = []
+    for word, (start, end) in zip(words, spans, strict=True):
+        inside = audible[(audible >= start) & (audible < end)]
+        first, last = (float(inside[0]), float(inside[-1])) if len(inside) > 1 else (start, end)
+        follows_on = bool(timed) and first - timed[-1][2] <= _LONGEST_CLOSURE_S
+        timed.append((bare(word.text), timed[-1][2] if follows_on else first, last))
+    return Spoken(samples, timed)

@@ -1,0 +1,72 @@
+"""How a toy is shown to the learner: as views from all round, or on film."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cell_lab.simulator.recipe import Cue
+from cell_lab.simulator.scene import Camera, Picture, Placed, Scene, render
+from cell_lab.simulator.toys import Toy
+
+VIEWS = 15
+FRAME_RATE = 10
+_SPACING_M = 0.17
+_CARRYING_S = 0.5  # a toy that changes on film leaves, or comes in, within this time
+
+
+@dataclass(frozen=True)
+class Showing:
+    """A toy, the others beside it, and what marks it out from them."""
+
+    toy: Toy
+    table: str
+    seed: int
+    motion: str | None = None
+    others: Sequence[Toy] = ()
+    cue: Cue | None = None
+
+    def views(self) -> Iterator[Picture]:
+        """Label 1 is the toy."""
+        rng = np.random.default_rng(self.seed)
+        for yaw in (np.arange(VIEWS) + rng.random(VIEWS)) * 2 * np.pi / VIEWS:
+            scene, camera = self._arrange(rng, yaw)
+            yield render(scene, camera, oversample=2)
+
+    def film(self, frames: int, carried: bool = False) -> Iterator[Picture]:
+        """From a fixed camera. `carried` brings the toy in from one side and takes it away at the other."""
+        rng = np.random.default_rng(self.seed)
+        scene, camera = self._arrange(rng, rng.uniform(0, 2 * np.pi))
+        pace, phase = rng.uniform(0.8, 1.2), rng.uniform(0, 2 * np.pi)
+        for time in np.arange(frames) / FRAME_RATE:
+            toys = [self._moved(scene.toys[0], pace * time + phase), *scene.toys[1:]]
+            if carried:
+                away = max(0, 1 - ((frames - 1) / FRAME_RATE - time) / _CARRYING_S) - max(0, 1 - time / _CARRYING_S)
+                toys = [replace(placed, x=placed.x + 0.3 * len(toys) * away) for placed in toys]
+            yield render(replace(scene, toys=tuple(toys)), camera)
+
+    def _moved(self, placed: Placed, time: float) -> Placed:
+        if self.motion == "bouncing":
+            return replace(placed, lift=0.04 * abs(np.sin(3.5 * time)))
+        if self.motion == "sliding":
+            return replace(placed, x=placed.x + 0.03 * np.sin(3.5 * time))
+        if self.motion == "spinning":  # tilted, or a bottle's spin could not be seen
+            return replace(placed, yaw=placed.yaw + 5 * time, tilt=0.35, lift=0.01)
+        if self.cue == "moved":
+            wave = np.sin(3 * time)
+            return replace(placed, x=placed.x + 0.015 * wave, lift=0.03 * wave**2, yaw=placed.yaw + 0.4 * time)
+        return placed if self.others else replace(placed, yaw=placed.yaw + 0.4 * time)
+
+    def _arrange(self, rng: np.random.Generator, yaw: float) -> tuple[Scene, Camera]:
+        places = (np.arange(len(self.others) + 1) - len(self.others) / 2) * _SPACING_M
+        places = places[np.argsort(np.abs(places))] if self.cue == "centred" else rng.permutation(places)
+        hand = -np.pi / 2 + rng.uniform(-0.4, 0.4) if self.cue == "held" else None
+        toys = [Placed(self.toy, places[0], yaw=yaw, hand=hand)]
+        toys += [Placed(toy, x, yaw=rng.uniform(0, 2 * np.pi)) for toy, x in zip(self.others, places[1:], strict=True)]
+        elevation = rng.uniform(0.25, 0.7)
+        distance = rng.uniform(0.27, 0.31) * (2.1 if self.others else 1.25 if self.motion else 1)
+        target = np.array([0, 0, self.toy.height / 2 + (0.015 if self.motion else 0)]) + rng.normal(0, 0.003, 3)
+        position = target + distance * np.array([0, -np.cos(elevation), np.sin(elevation)])
+        size = (1.0, 320, 176) if self.others else (0.7, 160, 160)
+        light = (rng.uniform(-0.4, 0.4), rng.uniform(-0.5, -0.1), 0.9)
+        return Scene(tuple(toys), self.table, light), Camera.looking_at(target, position, *size)
