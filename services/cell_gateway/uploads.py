@@ -1,12 +1,10 @@
 """Uploaded files as recordings on the bus. A file's name is only ever shown: nothing is opened by it."""
 
-import hashlib
-import heapq
 import shutil
 import tempfile
 import threading
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import BinaryIO, NamedTuple
@@ -18,6 +16,7 @@ from cell_gateway import limits
 from cell_gateway.link import Link, new_id
 from cell_media.files import MediaError, digest
 from cell_media.pictures import distinct_views, image_messages
+from cell_media.recordings import content_id, interleaved, pictures_id
 from cell_media.sound import sound_duration, sound_messages
 from cell_media.stills import check_still
 from cell_protocol.errors import CellError
@@ -68,36 +67,33 @@ def _sounds(recording: Recording, audio: Upload, max_seconds: float) -> Iterator
         yield from sound_messages(recording, audio.file, max_seconds=max_seconds)
 
 
-def _images(recording: Recording, pictures: Sequence[Upload], max_seconds: float) -> Iterator[Image]:
+def _images(
+    recording: Recording, pictures: Sequence[Upload], max_seconds: float, sound_seconds: float | None = None
+) -> Iterator[Image]:
     if len(pictures) > 1:  # one alone may be a video
         for picture in pictures:
             with blaming(picture):
                 check_still(picture.file)
     with blaming(*pictures):
-        yield from image_messages(recording, [picture.file for picture in pictures], max_seconds=max_seconds)
+        files = [picture.file for picture in pictures]
+        yield from image_messages(recording, files, max_seconds=max_seconds, sound_seconds=sound_seconds)
 
 
 @dataclass
 class Lesson:
     recording: Recording
     audio: Upload
+    seconds: float | None
     pictures: Sequence[Upload]
     fault: CellError | None = None
 
     def messages(self) -> Iterator[Message]:
-        streams: list[Iterable[Image | Sound]] = [
-            _images(self.recording, self.pictures, limits.TEACH_SECONDS),
-            _sounds(self.recording, self.audio, limits.TEACH_SECONDS),
-        ]
+        images = _images(self.recording, self.pictures, limits.TEACH_SECONDS, self.seconds)
         try:
-            yield from heapq.merge(*streams, key=_due)
+            yield from interleaved(images, _sounds(self.recording, self.audio, limits.TEACH_SECONDS))
         except CellError as error:
             self.fault = error
             raise
-
-
-def _due(message: Image | Sound) -> float:
-    return message.start + len(message.samples) / message.rate if isinstance(message, Sound) else message.time or 0.0
 
 
 def teach(link: Link, audio: Upload, pictures: Sequence[Upload], speaker: str) -> Taught:
@@ -107,17 +103,17 @@ def teach(link: Link, audio: Upload, pictures: Sequence[Upload], speaker: str) -
             pictures = [Upload(audio.name, stack.enter_context(tempfile.TemporaryFile()))]
             shutil.copyfileobj(audio.file, pictures[0].file)
         with decoders, blaming(audio):
-            sound_duration(audio.file)
+            seconds, sound = sound_duration(audio.file), digest(audio.file)
         with blaming(*pictures):
-            content = [digest(audio.file), *distinct_views(picture.file for picture in pictures), speaker]
+            views = pictures_id(distinct_views(picture.file for picture in pictures))
         recording = Recording(
-            id=hashlib.sha256(repr(content).encode()).hexdigest()[:20],
+            id=content_id(sound, views, speaker=speaker),
             source=audio.name,
             images=min(picture.name for picture in pictures),
             speaker=speaker,
             rig=RIG,
         )
-        return _play(link, Lesson(recording, audio, pictures))
+        return _play(link, Lesson(recording, audio, seconds, pictures))
 
 
 def _play(link: Link, lesson: Lesson) -> Taught:

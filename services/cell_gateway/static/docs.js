@@ -25,7 +25,7 @@ const field = (name, schema, required, description) => [
 const fields = ({ properties = {}, required = [] }) =>
   Object.entries(properties).map(([name, schema]) => field(name, schema, required.includes(name), schema.description));
 
-function operation(path, method, { summary, description, parameters = [], requestBody, responses }) {
+function operation(path, method, { description, parameters = [], requestBody, responses }) {
   const [encoding, body] = Object.entries(requestBody?.content ?? {})[0] ?? [];
   const replies = Object.entries(responses).map(([status, reply]) => {
     const [type, content] = Object.entries(reply.content ?? {})[0] ?? [""];
@@ -34,8 +34,8 @@ function operation(path, method, { summary, description, parameters = [], reques
   return html(
     "details",
     { class: "panel" },
-    html("summary", {}, html("span", { class: "chip good" }, method.toUpperCase()), " ", html("code", {}, path), " ", summary),
-    html("p", {}, prose(description)),
+    html("summary", {}, html("span", { class: "chip good" }, method.toUpperCase()), " ", html("code", {}, path), " ", prose(description.split("\n")[0])),
+    description.includes("\n") && html("p", {}, prose(description.slice(description.indexOf("\n")))),
     table(parameters.map(({ name, schema, required, description }) => field(name, schema, required, description))),
     body && [html("h3", {}, `Body: ${encoding}`), table(fields(api.components.schemas[nameOf(body.schema.$ref)]))],
     html("h3", {}, "Replies"),

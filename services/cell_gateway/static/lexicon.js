@@ -11,13 +11,14 @@ function newCard(id) {
     "li",
     { class: "card" },
     html("img", { alt: "", loading: "lazy" }),
+    html("p", { class: "row" }),
     html(
       "div",
       { class: "body" },
       html("a", { class: "word", href: `#lexicon/${encodeURIComponent(id)}` }),
       html("button", { class: "play primary", onclick: playEntry(id) }),
       html("p", { class: "symbols" }),
-      html("p", { class: "row" }),
+      html("p", { class: "support" }),
       html("p", { class: "confidence" }),
     ),
   );
@@ -43,7 +44,8 @@ function updateCard(card, entry) {
   part(".word").textContent = titleOf(entry);
   part(".play").ariaLabel = `Play ${titleOf(entry)}`;
   part(".symbols").textContent = entry.phonemes.join(" ");
-  part(".row").replaceChildren(...chips(entry), support(entry));
+  part(".row").replaceChildren(...chips(entry));
+  part(".support").textContent = support(entry);
   part(".confidence").replaceChildren(
     ...(entry.confidence === null
       ? [`${entry.mi.toFixed(2)} bits`]

@@ -51,7 +51,8 @@ function wavFile(chunks, rate) {
   const [monoPcm, twoBytesOf16Bits] = [0x0001_0001, 0x0010_0002];
   const format = Uint32Array.of(16, monoPcm, rate, 2 * rate, twoBytesOf16Bits);
   const header = ["RIFF", Uint32Array.of(36 + size), "WAVEfmt ", format, "data", Uint32Array.of(size)];
-  return new File([...header, ...chunks], "speech.wav", { type: "audio/wav" });
+  const name = `spoken ${new Date().toISOString().slice(0, 19)}.wav`; // recordings are forgotten by name
+  return new File([...header, ...chunks], name, { type: "audio/wav" });
 }
 
 /** One press of the button starts a recording, and the next gives it to `take`. Returns a function that cancels. */

@@ -1,0 +1,47 @@
+"""The gateway on a real port, with a real broker and real services behind it."""
+
+import socket
+import threading
+from contextlib import ExitStack, closing, contextmanager
+
+import httpx
+
+from cell_gateway.link import Link
+from cell_gateway.server import Server
+from cell_protocol.roles import LEARNER, ROLES
+from tests.bus.helpers import eventually, local_bus, serving
+
+
+@contextmanager
+def gateway(settings, address, **client_options):
+    """A client of a new gateway. Its `link` is there for tests to look at."""
+    with socket.create_server(("127.0.0.1", 0)) as listener, closing(Link(address)) as link:
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        server = Server(settings, link)
+        thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
+        url = f"{'https' if settings.gateway.certificate else 'http'}://127.0.0.1:{listener.getsockname()[1]}"
+        thread.start()
+        try:
+            with httpx.Client(base_url=url, timeout=120, trust_env=False, **client_options) as client:
+                client.link = link
+                yield client
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+@contextmanager
+def system(settings):
+    with ExitStack() as stack:
+        address = stack.enter_context(local_bus())
+        for name in (*LEARNER, "robot"):
+            service = stack.enter_context(closing(ROLES[name].build(settings)))
+            stack.enter_context(serving(name, service, ROLES[name].inputs, address))
+        client = stack.enter_context(gateway(settings, address))
+        client.settings = settings
+        eventually(lambda: client.get("/status").json()["idle"])
+        yield client
+
+
+def socket_url(client, path):
+    return str(client.base_url).replace("http", "ws") + path

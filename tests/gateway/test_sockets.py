@@ -1,0 +1,97 @@
+import base64
+import json
+
+import numpy as np
+import pytest
+from websockets import ConnectionClosed
+from websockets.sync.client import connect
+
+from cell_protocol.bus import Bus
+from cell_protocol.messages.hearing import Sound
+from cell_protocol.messages.robot import Playing
+from cell_protocol.messages.seeing import Image
+from tests.bus.helpers import eventually
+from tests.gateway.making import speech, view
+from tests.gateway.running import socket_url
+
+
+def opened(client, path):
+    return connect(socket_url(client, path), proxy=None)
+
+
+def test_live_teaching_reaches_the_memory_and_the_watchers(changeable, monkeypatch):
+    monkeypatch.setattr("cell_gateway.routes.sockets.AHEAD_SECONDS", 60)
+    samples = np.pad(speech(["I want the fish today."]), (0, 24_000), "wrap")
+    with opened(changeable, "/live") as watcher, opened(changeable, "/teach/live?rate=16000&speaker=Zoë") as teacher:
+        rig = json.loads(teacher.recv(60))["rig"]
+        for n in range(len(samples) // 1600):
+            teacher.send(b"S" + samples[1600 * n : 1600 * (n + 1)].tobytes())
+            teacher.send(b"P" + view("fish", 0, n / 4))
+        seen = {}
+        while not seen.keys() >= {"image", "scene", "posteriors", "experience", "heard", "named", "pose"}:
+            event = json.loads(watcher.recv(60))
+            assert event["rig"] == rig
+            seen.setdefault(event["topic"], event)
+    assert base64.b64decode(seen["image"]["picture"]).startswith(b"\xff\xd8")
+    assert len(base64.b64decode(seen["posteriors"]["values"])) % len(seen["posteriors"]["symbols"]) == 0
+    assert seen["experience"]["utterance"]["phonemes"]
+    assert seen["heard"]["words"][0]["entry"] == changeable.words["fish"]
+    eventually(lambda: changeable.delete("/speakers", params={"name": "Zoë"}).status_code == 204)
+
+
+def test_sound_and_pictures_share_a_clock_and_playback_is_not_heard(changeable):
+    loud = np.full(800, 8192, "<i2").tobytes()
+    with Bus("test", [Sound, Image, Playing], changeable.link.address, heartbeats=False) as bus:
+        with opened(changeable, "/teach/live?rate=8000") as teacher:
+            teacher.recv(60)
+            teacher.send(b"S" + loud)
+            teacher.send(b"P" + view("fish"))
+            sound, image = bus.receive(60).message, bus.receive(60).message
+            assert (sound.first, sound.start, sound.samples[0], sound.recording.live) == (True, 0, 0.25, True)
+            assert (image.first, image.time, image.recording) == (True, 0.1, sound.recording)
+
+            changeable.post("/playing", params={"seconds": 60})
+            assert bus.receive(60).message == Playing(seconds=60)
+
+            def deaf():
+                teacher.send(b"S" + loud)
+                message = bus.receive(60).message
+                return isinstance(message, Sound) and not message.samples.any()
+
+            eventually(deaf, 30)
+        ended = set()
+        while len(ended) < 2:
+            if (message := bus.receive(60).message).last:
+                ended.add(message.topic)
+
+
+def test_pictures_are_subscribed_to_only_while_someone_watches(taught, monkeypatch):
+    calls = []
+    for verb in ("subscribe", "unsubscribe"):
+
+        def spy(bus, kind, verb=verb, real=getattr(Bus, verb)):  # noqa: B008
+            calls.append((verb, kind))
+            real(bus, kind)
+
+        monkeypatch.setattr(Bus, verb, spy)
+    with opened(taught, "/live?topics=image"):
+        eventually(lambda: calls)
+        assert calls == [("subscribe", Image)]
+    eventually(lambda: calls[1:] == [("unsubscribe", Image)])
+
+
+@pytest.mark.parametrize(
+    ("message", "problem"),
+    [("text", "must be binary"), (b"Sodd", "whole 16-bit"), (b"S" + bytes(16_002), "one second"), (b"Px", "picture")],
+    ids=["text", "odd", "long", "no picture"],
+)
+def test_a_bad_message_closes_the_socket_with_its_cause(taught, message, problem):
+    with opened(taught, "/teach/live?rate=8000") as teacher, pytest.raises(ConnectionClosed, match=problem):
+        teacher.recv(60)
+        teacher.send(message)
+        teacher.recv(60)
+
+
+def test_an_unknown_topic_is_refused(taught):
+    with opened(taught, "/live?topics=sound") as watcher, pytest.raises(ConnectionClosed, match="the topics are"):
+        watcher.recv(60)
