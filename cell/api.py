@@ -22,7 +22,8 @@ from cell_media.pictures import image_messages
 from cell_media.sound import sound_messages
 from cell_protocol.errors import CellError
 from cell_protocol.messages import lexicon
-from cell_protocol.messages.base import Array, Recording
+from cell_protocol.messages.base import Array, Message, Recording
+from cell_protocol.messages.learning import Skipped
 from cell_protocol.messages.lexicon import Evidence, Name, Word
 from cell_protocol.settings import Method, Settings
 
@@ -98,10 +99,8 @@ class Learner:
             else:
                 files, episodes = CorpusFiles(), [corpus] if isinstance(corpus, Episode) else corpus
                 rows = [episode.row(number, files, scratch) for number, episode in enumerate(episodes, 1)]
-            with Pipeline(self.settings) as pipeline:
+            with Pipeline(self.settings, on_message=_warn_of_skip) as pipeline:
                 pipeline.learn(rows)
-        for (source, reason), count in pipeline.skipped.items():
-            warnings.warn(f"{source}: skipped {reason} ({count}×)", stacklevel=2)
         return self.entries()
 
     def entries(self, top: int | None = None) -> Entries:
@@ -145,3 +144,8 @@ class Learner:
 def _scratch() -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="cell-") as folder:
         yield Path(folder)
+
+
+def _warn_of_skip(message: Message) -> None:
+    if isinstance(message, Skipped):
+        warnings.warn(f"{message.recording.source}: skipped {message.reason} ({message.count}×)", stacklevel=1)

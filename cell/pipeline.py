@@ -1,7 +1,6 @@
 """The whole learner in one process: the same services as on the bus, and so the same lexicon."""
 
 import uuid
-from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from typing import TYPE_CHECKING, Self, TypeVar
@@ -11,7 +10,7 @@ from cell.wiring import Wiring
 from cell_ltm.service import LtmService
 from cell_protocol.errors import CellError
 from cell_protocol.messages.base import Message
-from cell_protocol.messages.learning import Consolidate, Recall, Recollection, Skipped, Stored
+from cell_protocol.messages.learning import Consolidate, Recall, Recollection
 from cell_protocol.messages.lexicon import (
     Evidence,
     Explain,
@@ -28,17 +27,19 @@ if TYPE_CHECKING:
     from cell.corpus import Row
 
 Reply = TypeVar("Reply", bound=Message)
-Progress = Callable[[Stored], None]
 
 
 class Pipeline:
-    def __init__(self, settings: Settings, writable: bool = True) -> None:
-        """Without `writable` it only answers, and may be used while another process learns."""
-        self.settings = settings
+    def __init__(
+        self, settings: Settings, writable: bool = True, on_message: Callable[[Message], None] = lambda _: None
+    ) -> None:
+        """Without `writable` it only answers, and may be used while another process learns.
+
+        `on_message` sees all that goes into and comes out of the two memories.
+        """
+        self.settings, self.on_message = settings, on_message
         self.ltm = LtmService(settings, writable)
         self.memories = Wiring(settings, ("stm", "ltm"), ltm=self.ltm)
-        self.skipped: Counter[tuple[str, str]] = Counter()
-        """Input that could not be used, by its source and the reason."""
 
     def __enter__(self) -> Self:
         return self
@@ -46,29 +47,22 @@ class Pipeline:
     def __exit__(self, *_: object) -> None:
         self.memories.close()
 
-    def learn(
-        self, rows: Sequence["Row"], progress: Progress | None = None, executor: Executor | None = None
-    ) -> Lexicon:
+    def learn(self, rows: Sequence["Row"], executor: Executor | None = None) -> Lexicon:
         """Add the rows that the memory does not hold yet. Perception runs on the executor, or on a thread a core."""
-        with ThreadPoolExecutor(cores()) as threads:
-            return self.remember(perceive_rows(self.unheard(rows), self.settings, executor or threads), progress)
-
-    def unheard(self, rows: Sequence["Row"]) -> list["Row"]:
         known = set(self._ask([Recall(request=new_request())], Recollection).recordings)
         unheard: dict[str, Row] = {}
         for row in rows:
             if row.recording.id not in known:
                 unheard.setdefault(row.recording.id, row)
-        return list(unheard.values())
+        with ThreadPoolExecutor(cores()) as threads:
+            return self.remember(perceive_rows(unheard.values(), self.settings, executor or threads))
 
-    def remember(self, recordings: Iterable[Iterable[Message]], progress: Progress | None = None) -> Lexicon:
+    def remember(self, recordings: Iterable[Iterable[Message]]) -> Lexicon:
         """Learn from each recording's percepts, which `cell.perception` gives."""
-        self._ask([Recall(request=new_request())], Recollection)
+        self.send(Recall(request=new_request()))
         for percepts in recordings:
             for percept in percepts:
-                for reply in self.send(percept):
-                    if progress and isinstance(reply, Stored):
-                        progress(reply)
+                self.send(percept)
         return self._ask([Consolidate(request=new_request())], Lexicon)
 
     def lexicon(self) -> Lexicon:
@@ -94,8 +88,7 @@ class Pipeline:
         for reply in (message, *replies):
             if isinstance(reply, Refusal):
                 raise CellError(reply.reason)
-            if isinstance(reply, Skipped):
-                self.skipped[reply.recording.source or reply.recording.images, reply.reason] += reply.count
+            self.on_message(reply)
         return replies
 
     def _ask(self, messages: Iterable[Message], kind: type[Reply]) -> Reply:

@@ -1,15 +1,16 @@
 """`cell feedback`: confirm, reject, label or forget."""
 
 import argparse
-from contextlib import closing
 from typing import get_args, get_type_hints
 
 from cell import options
 from cell.pipeline import Pipeline, new_request
+from cell.running.locating import running_bus
 from cell.tables import print_entries
 from cell_ltm.memory import Memory
 from cell_protocol.errors import CellError
-from cell_protocol.messages.lexicon import Feedback
+from cell_protocol.messages.lexicon import Feedback, Lexicon
+from cell_protocol.requester import ask
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,8 +24,10 @@ def run(args: argparse.Namespace) -> None:
     if (args.action == "label") != (args.label is not None):
         raise CellError("label takes an entry and a text; the other actions take one argument")
     settings = options.settings_from(args)
-    with closing(Memory(settings.memory)):  # a mistyped name must not make a new memory
-        pass
+    given = Feedback(request=new_request(), action=args.action, target=args.target, label=args.label)
+    if address := running_bus(settings.memory):
+        print_entries(ask(given, Lexicon, address).listed())
+        return
+    Memory(settings.memory).close()  # a mistyped name must not make a new memory
     with Pipeline(settings) as pipeline:
-        given = Feedback(request=new_request(), action=args.action, target=args.target, label=args.label)
         print_entries(pipeline.feedback(given).listed())

@@ -2,15 +2,20 @@
 
 import argparse
 import sys
+from collections import Counter
+from collections.abc import Sequence
 
 from rich.console import Console
 from rich.progress import Progress
 
 from cell import options
-from cell.corpus import read_corpus
+from cell.corpus import Row, read_corpus
 from cell.pipeline import Pipeline
+from cell.running import launcher
 from cell.tables import print_entries
-from cell_protocol.messages.learning import Stored
+from cell_protocol.messages.base import Message
+from cell_protocol.messages.learning import Recollection, Skipped, Stored
+from cell_protocol.settings import Settings
 
 SKIPS_SHOWN = 20
 
@@ -19,27 +24,48 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("corpus", metavar="CORPUS", help="a manifest, a folder with manifest.csv, or a video")
     options.add_memory(parser)
     options.add_method(parser)
+    launcher.add_swap_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    settings, given = options.settings_from(args), read_corpus(args.corpus)
-    with Pipeline(settings) as pipeline, Progress(console=Console(stderr=True), transient=True) as bar:
-        rows = {row.recording.id: row for row in pipeline.unheard(given)}
-        task = bar.add_task("Learning", total=sum(row.duration for row in rows.values()))
-        finished = 0.0
+    learn(options.settings_from(args), read_corpus(args.corpus), launcher.swaps_from(args))
 
-        def advance(stored: Stored) -> None:
-            nonlocal finished
-            row = rows[stored.recording.id]
-            finished += row.duration if stored.last else 0.0
-            bar.update(task, completed=finished + (0.0 if stored.last else stored.until - (row.start or 0.0)))
 
-        lexicon = pipeline.learn(list(rows.values()), advance)
-    for (source, reason), count in list(pipeline.skipped.items())[:SKIPS_SHOWN]:
+def learn(settings: Settings, rows: Sequence[Row], swaps: launcher.Commands) -> None:
+    with Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as bar:
+        tally = Tally(rows, bar)
+        if swaps:
+            lexicon = launcher.learn_on_bus(settings, rows, swaps, tally.note)
+        else:
+            with Pipeline(settings, on_message=tally.note) as pipeline:
+                lexicon = pipeline.learn(rows)
+    for (source, reason), count in list(tally.skipped.items())[:SKIPS_SHOWN]:
         print(f"{source}: skipped {reason}" + (f" ({count} times)" if count > 1 else ""), file=sys.stderr)
     print(
-        f"{len(rows)} recordings learned, {len(given) - len(rows)} known already, {pipeline.skipped.total()} skips; "
-        f"{settings.memory} holds {lexicon.utterances} utterances.",
+        f"Recordings: {len(tally.learned)} new, {len(rows) - len(tally.learned)} known already. "
+        f"Skips: {tally.skipped.total()}. Utterances in {settings.memory}: {lexicon.utterances}.",
         file=sys.stderr,
     )
     print_entries(lexicon.listed())
+
+
+class Tally:
+    """Follows the memory's receipts, for the progress bar and the closing summary."""
+
+    def __init__(self, rows: Sequence[Row], bar: Progress) -> None:
+        self.left = {row.recording.id: row for row in rows}
+        self.learned: set[str] = set()
+        self.skipped: Counter[tuple[str, str]] = Counter()
+        self.bar, self.task = bar, bar.add_task("Learning", total=sum(row.duration for row in rows))
+        self.seconds = 0.0
+
+    def note(self, message: Message) -> None:
+        if isinstance(message, Skipped):
+            self.skipped[message.recording.source, message.reason] += message.count
+        elif isinstance(message, Recollection):
+            self.seconds += sum(self.left.pop(known).duration for known in message.recordings if known in self.left)
+        elif isinstance(message, Stored) and (row := self.left.get(message.recording.id)):
+            self.bar.update(self.task, completed=self.seconds + max(0.0, message.until - (row.start or 0.0)))
+            if message.last:
+                self.learned.add(row.recording.id)
+                self.seconds += self.left.pop(row.recording.id).duration

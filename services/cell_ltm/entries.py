@@ -44,7 +44,7 @@ def evidence(memory: Memory, item: Item, shown: Entry, request: str) -> Evidence
     examples = []
     for span in item.examples:
         source, start, end = located(memory, span)
-        sound = memory.utterance(span.utterance, with_sound=True).sound
+        sound = memory.sound(span.utterance)
         cut = sound[round(span.start * SAMPLE_RATE) : round(span.end * SAMPLE_RATE)]
         examples.append(Example(source=source, start=start, end=end, distance=span.distance, sound=cut))
     members = [

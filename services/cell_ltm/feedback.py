@@ -33,12 +33,12 @@ def apply(feedback: Feedback, items: list[Item], memory: Memory) -> list[Item]:
 
 def _forget_recordings(feedback: Feedback, items: list[Item], memory: Memory) -> list[Item]:
     by_speaker = feedback.action == "forget-speaker"
-    if not feedback.target or not memory.delete_recordings(feedback.target, by_speaker):
+    if not feedback.target or not memory.forget_recordings(feedback.target, by_speaker):
         raise CellError(f"the memory holds no {'speaker' if by_speaker else 'recording'} {feedback.target!r}")
-    utterances = memory.numbers("utterances")
+    utterances = {moment.number for moment in memory.moments()}
     for item in items:
         item.occurrences = [span for span in item.occurrences if span.utterance in utterances]
-        remaining = [span for span in item.examples if span.utterance in utterances]
-        if remaining != item.examples:  # the template is an average of their voices too
-            item.examples, item.template = remaining or item.occurrences[:1], None
+        item.examples = [span for span in item.examples if span.utterance in utterances] or item.occurrences[:1]
+        if not utterances.issuperset(item.pooled or [0]):  # the template is an average of their voices too
+            item.template, item.pooled, item.refined_on = None, [], 0
     return [item for item in items if item.examples]

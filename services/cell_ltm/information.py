@@ -4,6 +4,7 @@ import numba
 import numpy as np
 
 from cell_protocol.messages.base import Array
+from cell_protocol.messages.lexicon import Surface
 
 SMOOTHING = 0.5  # added to each of the four counts
 
@@ -55,3 +56,11 @@ def radii(distances: Array, count: int, widest: float = 0.5) -> Array:
         return np.zeros(1)
     places = np.geomspace(1, max(1, widest * len(ordered)), count).astype(int) - 1
     return np.unique(ordered[places]).astype(np.float64)
+
+
+def as_surface(speech_radii: Array, visual_radii: Array, mi: Array) -> Surface:
+    return Surface(
+        speech_radii=speech_radii.round(4).tolist(),
+        visual_radii=visual_radii.round(4).tolist(),
+        mi=mi.round(4).tolist(),
+    )

@@ -29,7 +29,8 @@ BEGIN;
 CREATE TABLE facts (name TEXT PRIMARY KEY, value BLOB NOT NULL);
 CREATE TABLE recordings (
     number INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT UNIQUE NOT NULL, source TEXT NOT NULL, images TEXT NOT NULL,
-    speaker TEXT NOT NULL, rig TEXT NOT NULL, live INTEGER NOT NULL, whole INTEGER NOT NULL DEFAULT 0);
+    speaker TEXT NOT NULL, rig TEXT NOT NULL, live INTEGER NOT NULL, whole INTEGER NOT NULL,
+    forgotten_until REAL NOT NULL);
 CREATE TABLE view_sets (
     number INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT UNIQUE NOT NULL, source TEXT NOT NULL, data BLOB NOT NULL);
 CREATE TABLE utterances (
@@ -101,8 +102,9 @@ class Memory:
     def _open(self, writable: bool) -> None:
         if writable:
             self.path.parent.mkdir(parents=True, exist_ok=True)
-            self.path.touch(0o600) if not self.path.exists() else None  # it holds people's voices
             self.lock.acquire(blocking=False)
+            if not self.path.exists():
+                self.path.touch(0o600)  # it holds people's voices
         self.db = sqlite3.connect(self.path, isolation_level=None, check_same_thread=False)
         if writable and not self._one("SELECT count(*) FROM sqlite_master"):
             self.db.executescript(SCHEMA)
@@ -144,12 +146,19 @@ class Memory:
     def _column(self, query: str, *values: object) -> list[Any]:
         return [row[0] for row in self.db.execute(query, values)]
 
+    def version(self) -> int:
+        """Changes when another process has written."""
+        return int(self._one("PRAGMA data_version"))
+
     def fact(self, name: str, kind: type[T]) -> T | None:
         blob = self._one("SELECT value FROM facts WHERE name = ?", name)
         return None if blob is None else _unpacked(blob, kind)
 
     def set_fact(self, name: str, value: object) -> None:
         self.db.execute("INSERT OR REPLACE INTO facts VALUES (?, ?)", (name, _packed(value)))
+
+    def drop_facts(self, *names: str) -> None:
+        self.db.executemany("DELETE FROM facts WHERE name = ?", [(name,) for name in names])
 
     def lexicon(self) -> Lexicon:
         return self.fact("lexicon", Lexicon) or Lexicon(method=self.fact("method", str) or "cell", entries=[])
@@ -160,7 +169,7 @@ class Memory:
     def add_recording(self, recording: Recording) -> int:
         number = self._one("SELECT number FROM recordings WHERE id = ?", recording.id)
         return int(number or self._one(
-            "INSERT INTO recordings VALUES (NULL, ?, ?, ?, ?, ?, ?, 0) RETURNING number",
+            "INSERT INTO recordings VALUES (NULL, ?, ?, ?, ?, ?, ?, 0, -1) RETURNING number",
             recording.id, recording.source, recording.images, recording.speaker, recording.rig, recording.live,
         ))  # fmt: skip
 
@@ -177,9 +186,11 @@ class Memory:
         return count, until
 
     def add_pair(self, recording: Recording, pair: Pair, hypotheses: list[Hypothesis]) -> bool:
-        """False if it was there already."""
+        """False if it is there already, or was and has been forgotten."""
         utterance = pair.utterance
-        if self._one("SELECT 1 FROM utterances WHERE id = ?", utterance.id):
+        if self._one("SELECT 1 FROM utterances WHERE id = ?", utterance.id) or self._one(
+            "SELECT 1 FROM recordings WHERE id = ? AND forgotten_until > ?", recording.id, utterance.start
+        ):
             return False
         arrays = map(_packed, (utterance.phonemes, utterance.embedding, utterance.posteriors, utterance.sound))
         row = (utterance.id, self.add_recording(recording), utterance.start, utterance.end, *arrays)
@@ -224,18 +235,20 @@ class Memory:
     def moment(self, number: int) -> Moment:
         return next(self.moments(number - 1, number))
 
-    def utterance(self, number: int, with_sound: bool = False) -> Utterance:
-        columns = "id, start, end, phonemes, embedding, posteriors" + ", sound" * with_sound
-        name, start, end, *blobs = self.db.execute(
-            f"SELECT {columns} FROM utterances WHERE number = ?", (number,)
-        ).fetchone()
-        phonemes, embedding, posteriors, *sound = (_unpacked(blob, Array) for blob in blobs)
+    def utterance(self, number: int) -> Utterance:
+        """Without its sound, which learning does not need."""
+        query = "SELECT id, start, end, phonemes, embedding, posteriors FROM utterances WHERE number = ?"
+        name, start, end, *blobs = self.db.execute(query, (number,)).fetchone()
+        phonemes, embedding, posteriors = (_unpacked(blob, Array) for blob in blobs)
         model = self.fact("speech_model", SpeechModel)
         assert model is not None
         return Utterance(
             id=name, start=start, end=end, model=model, phonemes=phonemes, embedding=embedding, posteriors=posteriors,
-            sound=sound[0] if sound else np.zeros(0, np.int16),
+            sound=np.zeros(0, np.int16),
         )  # fmt: skip
+
+    def sound(self, number: int) -> Array:
+        return _unpacked(self._one("SELECT sound FROM utterances WHERE number = ?", number), Array)
 
     def view_set(self, number: int) -> ViewSet:
         return _unpacked(self._one("SELECT data FROM view_sets WHERE number = ?", number), ViewSet)
@@ -273,15 +286,25 @@ class Memory:
     def erased(self) -> list[Span]:
         return [Span(*row) for row in self.db.execute("SELECT * FROM erased")]
 
-    def delete_recordings(self, name: str, by_speaker: bool) -> int:
-        """Delete them with their sound and pictures, and say how many there were."""
+    def forget_recordings(self, name: str, by_speaker: bool) -> int:
+        """Delete their sound and pictures, and say how many there were. Only an id stays, so that none comes back."""
         where = "speaker = :name" if by_speaker else ":name IN (id, source)"
-        count = self.db.execute(f"DELETE FROM recordings WHERE {where}", {"name": name}).rowcount
+        query = f"""UPDATE recordings SET whole = NOT live,
+                    source = iif(live, source, ''), images = iif(live, images, ''), speaker = iif(live, speaker, ''),
+                    forgotten_until = iif(live, (SELECT coalesce(max(end), forgotten_until) FROM utterances
+                                                 WHERE recording = recordings.number), 1e999)
+                    WHERE {where} RETURNING number"""
+        numbers = self.db.execute(query, {"name": name}).fetchall()
+        self.db.executemany("DELETE FROM utterances WHERE recording = ?", numbers)
+        self.db.executemany("DELETE FROM readings WHERE recording = ?", numbers)
         self.db.execute("DELETE FROM view_sets WHERE number NOT IN (SELECT view_set FROM referents)")
-        return count
+        return len(numbers)
 
-    def numbers(self, table: str) -> set[int]:
-        return set(self._column(f"SELECT number FROM {table}"))
+    def replace_hearing(self, number: int, utterance: Utterance) -> None:
+        arrays = map(_packed, (utterance.phonemes, utterance.embedding, utterance.posteriors))
+        self.db.execute(
+            "UPDATE utterances SET phonemes = ?, embedding = ?, posteriors = ? WHERE number = ?", (*arrays, number)
+        )
 
     def scrub(self) -> None:
         """Empty the write-ahead log, which still holds copies of deleted pages."""

@@ -13,7 +13,7 @@ from cell_ltm.memory import Memory
 from cell_ltm.method import Method
 from cell_protocol.messages.base import Array
 from cell_protocol.messages.hearing import Utterance
-from cell_protocol.messages.lexicon import Name, Surface, Word
+from cell_protocol.messages.lexicon import Name, Word
 from cell_protocol.messages.seeing import ViewSet
 from cell_protocol.settings import LtmSettings
 
@@ -118,9 +118,7 @@ class Paper(PaperModel):
                     visual_radius=float(visual_radii[j]),
                     channels=[self.view_set(numbers[which[k]]).channels[0].name],
                     mi=float(mi[i, j]),
-                    surface=Surface(
-                        speech_radii=speech_radii.tolist(), visual_radii=visual_radii.tolist(), mi=mi.round(4).tolist()
-                    ),
+                    surface=information.as_surface(speech_radii, visual_radii, mi),
                 )
             )
         return items, np.array([item.mi for item in items]), matches

@@ -6,13 +6,13 @@ from typing import Any
 
 import msgspec
 
-from cell_ltm import entries, feedback
+from cell_ltm import comparability, entries, feedback
 from cell_ltm.items import Item
 from cell_ltm.memory import Memory
 from cell_ltm.method import Method
 from cell_protocol.errors import CellError
 from cell_protocol.messages.base import Message, Recording
-from cell_protocol.messages.hearing import Speech, SpeechModel
+from cell_protocol.messages.hearing import Speech
 from cell_protocol.messages.learning import Consolidate, Experience, Recall, Recollection, Stored
 from cell_protocol.messages.lexicon import (
     Explain,
@@ -58,6 +58,7 @@ class LtmService(Service):
     def _load(self) -> None:
         self.method: Method = resolve_name(METHODS[self.settings.method])(self.memory, self.settings.ltm)
         self.items, self.lexicon = self.memory.items(), self.memory.lexicon()
+        self.version = self.memory.version()
         self.lexicon.method = self.settings.method
         self.consolidated = self.memory.fact("consolidated", int) or 0
 
@@ -72,6 +73,8 @@ class LtmService(Service):
         changes = self.memory.db.total_changes
         try:
             with self.memory.transaction():
+                if self.memory.version() != self.version:  # this is a reader, and the writer has gone on
+                    self._load()
                 replies = list(self._replies(message))
             if isinstance(message, Feedback) and message.action.startswith("forget-"):
                 self.memory.scrub()
@@ -100,6 +103,7 @@ class LtmService(Service):
             case Experience():
                 yield from self._store(message)
             case Reading() if message.recording.purpose == "learn":
+                comparability.check_channel(self.memory, message.channel, adopt=True)
                 self.memory.add_reading(message)
             case Reading():
                 reading = ViewSet(
@@ -131,7 +135,10 @@ class LtmService(Service):
         if recording.id in self.refused:
             raise CellError(self.refused[recording.id])
         if pair is not None:
-            self._check_comparable(pair.utterance.model, adopt=True)
+            comparability.check_speech(self.memory, pair.utterance, adopt=True)
+            for view_set in pair.view_sets:
+                comparability.check_view_set(self.memory, view_set, adopt=True)
+            self.memory.set_fact("method", self.settings.method)
             if self.memory.add_pair(recording, pair, experience.hypotheses):
                 total = self.memory.latest_utterance()
                 if self.method.due(total - self.consolidated, total, recording.live):
@@ -139,19 +146,11 @@ class LtmService(Service):
                     yield self.lexicon
         if experience.last:
             self.memory.finish_recording(recording)
+            if recording.live and self.memory.latest_utterance() > self.consolidated:
+                self._consolidate()
+                yield self.lexicon
         count, until = self.memory.progress(recording)
         yield Stored(recording=recording, utterances=count, until=until, last=experience.last)
-
-    def _check_comparable(self, model: SpeechModel, adopt: bool = False) -> None:
-        known = self.memory.fact("speech_model", SpeechModel)
-        if known is None and adopt:
-            self.memory.set_fact("speech_model", model)
-            self.memory.set_fact("method", self.settings.method)
-        elif known is not None and known.name != model.name:
-            raise CellError(
-                f"the speech in {self.settings.memory} was heard by the phoneme network {known.name}, and cannot be "
-                f"compared with what {model.name} hears; `cell rehear` makes a copy that can"
-            )
 
     def _take(self, given: Feedback) -> None:
         items = feedback.apply(given, self.items, self.memory)
@@ -187,7 +186,7 @@ class LtmService(Service):
         words = self.words.pop(recording.id, [])
         words = [] if speech.first else words
         for utterance in speech.utterances:
-            self._check_comparable(utterance.model)
+            comparability.check_speech(self.memory, utterance, adopt=False)
             words += self.method.hear(self._accepted(), utterance)
         if speech.utterances if recording.live else speech.last:
             yield Heard(recording=recording, words=sorted(words, key=lambda word: -word.score))
@@ -197,6 +196,7 @@ class LtmService(Service):
     def _name(self, scene: Scene) -> Iterator[Named]:
         recording = scene.recording
         for view_set in scene.view_sets:
+            comparability.check_view_set(self.memory, view_set, adopt=False)
             key = recording.id, view_set.object
             self.views[key] = [*self.views.pop(key, []), view_set][-VIEW_SETS_TO_NAME:]
         if recording.live:
@@ -210,6 +210,8 @@ class LtmService(Service):
             yield self._named(recording, main, readings if main is None else seen[main] + readings)
 
     def _named(self, recording: Recording, name: str | None, view_sets: list[ViewSet]) -> Named:
+        for channel in (channel for view_set in view_sets for channel in view_set.channels):
+            comparability.check_channel(self.memory, channel, adopt=False)
         names = self.method.name(self._accepted(), view_sets) if view_sets else []
         return Named(recording=recording, object=name, names=sorted(names, key=lambda found: -found.score))
 

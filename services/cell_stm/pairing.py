@@ -19,7 +19,7 @@ class Pairing:
     """Holds each utterance until vision has passed its end, so that the order of arrival makes no difference."""
 
     def __init__(self, recording: Recording, filters: tuple[Filter, ...]) -> None:
-        self.filters, self.live = filters, recording.live
+        self.filters, self.live, self.rig = filters, recording.live, recording.rig
         self.waiting: deque[Utterance] = deque()
         self.scenes: deque[tuple[float, list[tuple[Sighting, ViewSet]]]] = deque(maxlen=SCENES_HELD)
         self.latest: dict[str, ViewSet] = {}

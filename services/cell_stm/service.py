@@ -32,6 +32,7 @@ class StmService(Service):
 
     def handle(self, message: Message) -> Iterator[Message]:
         if isinstance(message, Recollection):
+            self.pairings = {name: held for name, held in self.pairings.items() if held.live or held.rig != message.rig}
             window = self._window(message.rig)
             window.clear()
             window.extend(map(self.trace, message.recent))

@@ -4,15 +4,19 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from cell_ltm import information
 from cell_ltm.items import Item
 from cell_ltm.learner import extent
-from cell_ltm.learner.category import Category, best_category
+from cell_ltm.learner.category import COMMONEST, RADII, Category, best_category
 from cell_ltm.learner.sights import Sights
-from cell_ltm.learner.speech import Matches, SpeechIndex, Stretch
+from cell_ltm.learner.speech import Matches, SpeechIndex
 from cell_protocol.messages.base import Array
 
-EXAMPLES = 12
-PASSES = 3
+NO_MATCH = 2.0
+PIECE = 0.24
+GAIN = 1.1
+EXAMPLES = 24
+PASSES = 2
 
 
 @dataclass
@@ -25,7 +29,7 @@ class Candidate:
 
     @property
     def bits(self) -> float:
-        return self.category.topical + max(self.grounding, 0.0)
+        return self.category.merit
 
     @property
     def heard(self) -> Array:
@@ -54,33 +58,55 @@ class Judge:
         category = best_category(matches.distances, self.episode_of, self.sights.apart, self.weights)
         return Candidate(item, template, matches, category, category.grounding(self.weights))
 
-    def best_rows(self, candidate: Candidate, count: int) -> Array:
+    def candidates(self, templates: list[tuple[Item, Array]]) -> list[Candidate]:
+        found = self.speech.search([template for _, template in templates])
+        return [
+            self.candidate(item, template, self._fair(item, matches))
+            for (item, template), matches in zip(templates, found, strict=True)
+        ]
+
+    def _fair(self, item: Item, matches: Matches) -> Matches:
+        """A mean of n examples is nearer to each of them than to a new one, by (n − 1) / (n + 1). Undo that."""
+        rows, distances = [self.speech.row_of[number] for number in item.pooled], matches.distances.copy()
+        distances[rows] *= (len(rows) + 1) / max(1, len(rows) - 1)
+        return Matches(distances, matches.ends)
+
+    def best_rows(self, candidate: Candidate) -> list[int]:
         """Its nearest matches in its category, each episode giving one before any gives a second."""
         rows = candidate.heard
         rows = rows[np.isin(self.episode_of[rows], candidate.category.episodes)]
         rows = rows[np.argsort(candidate.matches.distances[rows], kind="stable")]
         episodes = self.episode_of[rows]
         turn = np.tril(episodes[:, None] == episodes, -1).sum(axis=1)
-        return np.asarray(rows[np.argsort(turn, kind="stable")[:count]])
-
-    def examples(self, candidate: Candidate) -> list[Stretch]:
-        return [self.speech.locate(candidate.template, row) for row in self.best_rows(candidate, EXAMPLES).tolist()]
+        return [int(row) for row in rows[np.argsort(turn, kind="stable")[:EXAMPLES]]]
 
     def sharpen(self, candidates: list[Candidate]) -> list[Candidate]:
         """Pool each one's examples, move its ends to where they agree, and search again."""
+        candidates = self._cores(candidates)
         for _ in range(PASSES):
-            templates = []
             for candidate in candidates:
-                examples = self.examples(candidate)
-                pooled = len(examples) > 1
-                templates.append(
-                    extent.refined(self.speech, candidate.template, examples) if pooled else candidate.template
-                )
-            found = zip(candidates, templates, self.speech.search(templates), strict=True)
-            candidates = [self.candidate(old.item, template, matches) for old, template, matches in found]
+                rows = self.best_rows(candidate)
+                if len(rows) > 1:
+                    candidate.template = extent.refined(self.speech, candidate.template, rows)
+                    candidate.item.pooled = [self.speech.numbers[row] for row in rows]
+            candidates = self.candidates([(candidate.item, candidate.template) for candidate in candidates])
         for candidate in candidates:
             candidate.item.refined_on = len(candidate.heard)
         return candidates
+
+    def _cores(self, candidates: list[Candidate]) -> list[Candidate]:
+        """The part of each that says most about its category. A phrase finds only its own repeats; a word finds more."""
+        size = round(PIECE * self.speech.rate)
+        cores = []
+        for candidate in candidates:
+            spare = len(candidate.template) - size
+            starts = np.linspace(0, spare, 1 + -(-spare // (size // 2))).astype(int) if spare > 1 else []
+            pieces = [candidate.template[start : start + size] for start in starts]
+            outside = ~np.isin(self.episode_of, candidate.category.episodes)
+            choices = self.candidates([(candidate.item, piece) for piece in pieces])
+            best = max(choices, key=lambda choice: _information(choice, outside), default=candidate)
+            cores.append(best if _information(best, outside) > GAIN * _information(candidate, outside) else candidate)
+        return cores
 
     def select(self, candidates: list[Candidate], most: int) -> list[Candidate]:
         """The best in turn. Each explains its occurrences away, so that a word is chosen only once."""
@@ -99,7 +125,7 @@ class Judge:
                         best.item = _heir(best.item, other.item)
                     continue
                 distances = other.matches.distances.copy()
-                distances[taken] = np.inf
+                distances[taken] = NO_MATCH
                 matches = Matches(distances, other.matches.ends)
                 waiting.append(
                     self.candidate(other.item, other.template, matches) if lost else replace(other, matches=matches)
@@ -107,8 +133,14 @@ class Judge:
         return chosen
 
 
+def _information(candidate: Candidate, outside: Array) -> float:
+    distances = candidate.matches.distances
+    radii = information.radii(distances, RADII, COMMONEST)
+    return float(information.surface(distances, outside.astype(np.float32), radii, np.zeros(1)).max())
+
+
 def _heir(winner: Item, copy: Item) -> Item:
     """Of two items for one word, the one that people know goes on, so that its id and their feedback last."""
     heir = max(winner, copy, key=lambda item: (item.kept_by_hand, item.accepted, bool(item.history), -item.number))
-    heir.refined_on = winner.refined_on
+    heir.refined_on, heir.pooled = winner.refined_on, winner.pooled
     return heir

@@ -14,7 +14,9 @@ from cell_ltm import information
 from cell_ltm.information import mutual_information
 from cell_protocol.messages.base import Array
 
-RADII = 24
+RADII = 48
+POWER = 2.0
+MOST_SAVED = 4
 COMMONEST = 0.35  # share of all utterances that a name may be in
 MOST_JUDGED = 24  # episodes whose looks are weighed; more would add time and no doubt
 STRAYS = 0.1  # share of a name's episodes in which its referent is absent or looks unlike the others
@@ -27,6 +29,11 @@ class Category(NamedTuple):
     mi: float
     topical: float  # bits: the mutual information in all utterances, less the cost of naming the episodes
     likeness: Array  # bits saved on that cost by each aspect
+    merit: float  # all those bits, discounted by how little the matches stand out from chance ones
+
+    def shares(self, weights: Array) -> Array:
+        """How likely each aspect is to be the one that the sound refers to."""
+        return np.asarray(weights * np.exp2(self.likeness - self.grounding(weights)))
 
     def grounding(self, weights: Array) -> float:
         """Bits of evidence that the episodes look alike, given how likely each aspect is beforehand."""
@@ -41,15 +48,16 @@ def _bits_to_choose(count: int, among: int) -> float:
 @numba.njit(cache=True, nogil=True)
 def best_episodes(heard: Array, sizes: Array) -> tuple[Array, float, float]:
     """Given each episode's count of the sound and of utterances: the set that best explains the counts."""
-    total, all_heard = sizes.sum(), heard.sum()
     some = np.flatnonzero(heard)
     order = some[np.argsort(-heard[some] / (sizes[some] + sizes.mean()), kind="mergesort")]
-    best, best_mi, best_bits = 0, 0.0, -np.inf
+    # The episode that suggested the sound is no evidence for it: a burst in one episode is worth nothing.
+    total, all_heard = sizes.sum() - sizes[order[0]], heard.sum() - heard[order[0]]
+    best, best_mi, best_bits = 1, 0.0, 0.0
     both = seen = 0.0
-    for count in range(1, len(order) + 1):
+    for count in range(2, len(order) + 1):
         both, seen = both + heard[order[count - 1]], seen + sizes[order[count - 1]]
         mi = mutual_information(both, all_heard, seen, total)
-        bits = total * mi - _bits_to_choose(count, len(sizes))
+        bits = total * mi - _bits_to_choose(count - 1, len(sizes) - 1)
         if bits > best_bits:
             best, best_mi, best_bits = count, mi, bits
     return order[:best], best_mi, best_bits
@@ -84,22 +92,32 @@ def likeness(episodes: Array, apart: Array) -> float:
 
 @numba.njit(cache=True, nogil=True)
 def _best(
-    distances: Array, radii: Array, episode_of: Array, apart: Array, weights: Array
-) -> tuple[float, Array, float, float, Array]:
+    ordered: Array, episode_of: Array, radii: Array, apart: Array, weights: Array, power: float
+) -> tuple[float, Array, float, float, Array, float]:
     sizes = np.bincount(episode_of).astype(np.float64)
-    best, best_bits = (0.0, np.zeros(0, np.int64), 0.0, -np.inf, np.zeros(len(apart))), -np.inf
+    chance = max(ordered[len(ordered) // 2], 1e-6)
+    heard, within, spread = np.zeros(len(sizes)), 0, 0.0
+    best = (0.0, np.zeros(0, np.int64), 0.0, 0.0, np.zeros(len(apart)), -1.0)
+    episodes, saved = best[1], best[4]
     for radius in radii:
-        heard = np.bincount(episode_of[distances <= radius], minlength=len(sizes)).astype(np.float64)
-        episodes, mi, topical = best_episodes(heard, sizes)
-        saved = np.array([likeness(episodes, table) for table in apart])
-        bits = topical + max(0.0, np.log2((weights * 2.0**saved).sum()))
-        if bits > best_bits:
-            best, best_bits = (radius, episodes, mi, topical, saved), bits
+        while within < len(ordered) and ordered[within] <= radius:
+            heard[episode_of[within]] += 1
+            within, spread = within + 1, spread + ordered[within]
+        # Without this, a wide radius that also took in a similar word, and its things, would look the more informative.
+        clarity = max(0.0, 1 - spread / within / chance) ** power
+        chosen, mi, topical = best_episodes(heard, sizes)
+        if (topical + MOST_SAVED * (len(chosen) - 1)) * clarity <= best[5]:
+            continue
+        if not np.array_equal(chosen, episodes):
+            episodes, saved = chosen, np.array([likeness(chosen, table) for table in apart])
+        merit = (topical + max(0.0, np.log2((weights * 2.0**saved).sum()))) * clarity
+        if merit > best[5]:
+            best = (radius, chosen, mi, topical, saved, merit)
     return best
 
 
 def best_category(distances: Array, episode_of: Array, apart: Array, weights: Array) -> Category:
     """`distances` has the sound's best match in each utterance; `apart` is aspects × episodes × episodes."""
-    if not np.isfinite(distances).any():
-        return Category(0.0, np.zeros(0, np.int64), 0.0, -np.inf, np.zeros(len(apart)))
-    return Category(*_best(distances, information.radii(distances, RADII, COMMONEST), episode_of, apart, weights))
+    order = np.argsort(distances, kind="stable")
+    radii = information.radii(distances, RADII, COMMONEST)
+    return Category(*_best(distances[order], episode_of[order], radii, apart, weights, POWER))

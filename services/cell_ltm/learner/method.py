@@ -2,17 +2,16 @@
 
 import numpy as np
 
-from cell_distances import warping
-from cell_ltm import information
-from cell_ltm.items import Item, Span
-from cell_ltm.learner import acceptance, extent
+from cell_ltm.items import Item
+from cell_ltm.learner import acceptance, extent, recognition
 from cell_ltm.learner.candidates import Candidate, Judge
+from cell_ltm.learner.description import describe
 from cell_ltm.learner.sights import Sights, Thing
-from cell_ltm.learner.speech import Matches, SpeechIndex, Stretch
+from cell_ltm.learner.speech import Matches, SpeechIndex
 from cell_ltm.memory import Memory
 from cell_ltm.method import Method
 from cell_protocol.messages.hearing import Utterance
-from cell_protocol.messages.lexicon import Name, Surface, Word
+from cell_protocol.messages.lexicon import Name, Word
 from cell_protocol.messages.seeing import ViewSet
 from cell_protocol.settings import LtmSettings
 
@@ -47,7 +46,7 @@ class Cell(Method):
             else item.template.astype(np.float32)
             for item in items
         ]
-        pool = [judge.candidate(*found) for found in zip(items, templates, speech.search(templates), strict=True)]
+        pool = judge.candidates(list(zip(items, templates, strict=True)))
         grown = [len(c.heard) > 1.25 * c.item.refined_on for c in pool]
         pool = [c for c, g in zip(pool, grown) if not g] + judge.sharpen([c for c, g in zip(pool, grown) if g])
         hypotheses = self.memory.hypotheses()
@@ -81,58 +80,23 @@ class Cell(Method):
             weights /= weights.sum()
         for c, confidence in zip(pool, acceptance.confidences(pool, weights)):
             c.item.confidence = float(confidence)
-            self._describe(c, judge, weights)
+            c.item.template = c.template.astype(np.int16)
+            describe(c, judge, weights, int((sure > 0.5).sum()))
         items = [c.item for c in pool]
         self.threshold = acceptance.threshold(items)
         for item in items:
             item.accepted = item.confidence >= self.threshold
         return items
 
-    def _describe(self, c: Candidate, judge: Judge, weights) -> None:
-        item, speech, sights = c.item, self.speech, self.sights
-        item.template, item.mi, item.speech_radius = c.template.astype(np.int16), c.category.mi, c.category.radius
-        item.examples = [speech.span(s, float(c.matches.distances[s.row])) for s in judge.examples(c)]
-        item.occurrences = [
-            speech.span(
-                Stretch(row, max(0, int(c.matches.ends[row]) - len(c.template)), int(c.matches.ends[row])),
-                float(c.matches.distances[row]),
-            )
-            for row in c.heard.tolist()
-        ]
-        aspect = sights.aspects[int(np.argmax(np.log2(weights) + c.category.likeness))]
-        item.channels = list(aspect)
-        things = list(dict.fromkeys(sights.episodes[e][0] for e in c.category.episodes))
-        item.members = [sights.things[t].view_set for t in things]
-        item.visual_radius = 1.0
-
     def hear(self, items: list[Item], utterance: Utterance) -> list[Word]:
-        frames, rate, words = warping.rounded(utterance.embedding), utterance.model.embedding_rate, []
-        for item in items:
-            distance, path = warping.align(item.template.astype(np.float32), frames)
-            if distance <= item.speech_radius:
-                words.append(
-                    Word(
-                        entry=item.id,
-                        start=utterance.start + path[0] / rate,
-                        end=utterance.start + (path[-1] + 1) / rate,
-                        score=1 - distance,
-                    )
-                )
-        return words
+        return recognition.hear(items, utterance)
 
     def name(self, items: list[Item], view_sets: list[ViewSet]) -> list[Name]:
         self._catch_up()
         thing = Thing()
         for view_set in view_sets:
             thing.see(view_set)
-        rows, names = self.sights.from_thing(thing), []
-        for item in items:
-            distances = rows[tuple(item.channels)]
-            votes = 1 / (distances + 1e-3) ** 8
-            score = votes[[self.sights.thing_of_view_set[m] for m in item.members]].sum() / votes.sum()
-            if score > 0.25:
-                names.append(Name(entry=item.id, score=float(score)))
-        return names
+        return recognition.name(items, self.sights, thing)
 
 
 def _uncovered(waiting, candidates):

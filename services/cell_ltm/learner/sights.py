@@ -21,7 +21,6 @@ Aspect = tuple[str, ...]
 class Look:
     """One thing on one channel."""
 
-    encoder: str
     metric: Metric
     values: Array
     keys: list[object]
@@ -41,17 +40,13 @@ class Thing:
     def sense(self, channel: Channel, keys: list[object]) -> None:
         """Rows whose key it has met are left out. One key may stand for all the rows."""
         keys = keys * len(channel.values) if len(keys) == 1 else keys
-        empty = Look(channel.encoder, channel.metric, np.zeros((0, channel.values.shape[1]), channel.values.dtype), [])
+        empty = Look(channel.metric, np.zeros((0, channel.values.shape[1]), channel.values.dtype), [])
         look = self.looks.setdefault(channel.name, empty)
         fresh = [row for row, key in enumerate(keys) if key not in look.keys][: MOST_ROWS - len(look.keys)]
-        if fresh and _comparable(look, empty):
+        if fresh:
             look.values = np.concatenate([look.values, channel.values[fresh]])
             look.keys += [keys[row] for row in fresh]
             self.changed = True
-
-
-def _comparable(a: Look, b: Look) -> bool:
-    return (a.encoder, a.metric, a.values.shape[1]) == (b.encoder, b.metric, b.values.shape[1])
 
 
 def _distances(thing: Thing, others: list[Thing], channel: str) -> Array:
@@ -60,7 +55,7 @@ def _distances(thing: Thing, others: list[Thing], channel: str) -> Array:
     if look := thing.looks.get(channel):
         values = look.values.astype(np.float32)
         for k, other in enumerate(others):
-            if channel in other.looks and _comparable(look, other.looks[channel]):
+            if channel in other.looks:
                 result[k] = 0.0 if other is thing else object_distance(values, other.looks[channel].values, look.metric)
     return result
 

@@ -30,6 +30,7 @@ class SpeechIndex:
         self.numbers: list[int] = []  # of the stored utterance in each row
         self.row_of: dict[int, int] = {}
         self.speaking: list[Array] = []
+        self.phonetic: list[Array] = []  # roots of the posteriors, whose cosine is the Bhattacharyya coefficient
         self.boundaries: list[Array] = []  # between phonemes, in seconds
         self.rate = 0.0
         self._frames = np.zeros((0, 0), np.int8)
@@ -49,6 +50,9 @@ class SpeechIndex:
         self.numbers.append(number)
         self.rate = utterance.model.embedding_rate
         self.speaking.append(warping.speaking(utterance))
+        middles = (np.arange(len(utterance.embedding)) + 0.5) * utterance.model.frame_rate / self.rate
+        posteriors = utterance.posteriors.take(middles.astype(int), axis=0, mode="clip").astype(np.float32)
+        self.phonetic.append(warping.rounded(np.sqrt(np.abs(posteriors))).astype(np.int8))
         spoken = utterance.phonemes[utterance.phonemes[:, 0] != 0, 1:]
         self.boundaries.append(np.unique(spoken) / utterance.model.frame_rate)
 
@@ -75,7 +79,3 @@ class SpeechIndex:
             return []
         distances, ends = warping.search(templates, self._frames, np.array(self._edges[first_row:]))
         return [Matches(*pair) for pair in zip(distances, ends, strict=True)]
-
-    def locate(self, template: Array, row: int) -> Stretch:
-        _, path = warping.align(template, self.frames(row))
-        return Stretch(row, int(path[0]), int(path[-1]) + 1)

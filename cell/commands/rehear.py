@@ -1,0 +1,44 @@
+"""`cell rehear`: carry a memory over to another phoneme network."""
+
+import argparse
+from contextlib import closing
+from pathlib import Path
+
+import msgspec
+import numpy as np
+from rich.console import Console
+from rich.progress import track
+
+from cell import options
+from cell.perception import perceive
+from cell.pipeline import Pipeline, new_request
+from cell.tables import print_entries
+from cell_ltm import rehearing
+from cell_ltm.memory import Memory
+from cell_protocol.messages.base import SAMPLE_RATE, Array, Recording
+from cell_protocol.messages.hearing import Sound, Speech, Utterance
+from cell_protocol.settings import Settings
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("copy", type=Path, metavar="COPY", help="the memory to make; the old one is left as it is")
+    options.add_memory(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    settings = options.settings_from(args)
+    with closing(Memory(settings.memory)) as memory:
+        memory.back_up(args.copy)
+    with closing(Memory(args.copy, writable=True)) as memory, memory.transaction():
+        moments = track(list(memory.moments()), "Hearing", console=Console(stderr=True), transient=True)
+        rehearing.rehear(memory, moments, lambda sound: _heard(sound, settings))
+    with Pipeline(msgspec.structs.replace(settings, memory=str(args.copy))) as pipeline:
+        print_entries(pipeline.remember([]).listed())
+
+
+def _heard(sound: Array, settings: Settings) -> list[Utterance]:
+    samples = sound.astype(np.float32) / 32768
+    whole = Sound(
+        recording=Recording(id=new_request()), start=0, rate=SAMPLE_RATE, samples=samples, first=True, last=True
+    )
+    return [found for said in perceive([whole], settings) if isinstance(said, Speech) for found in said.utterances]

@@ -1,0 +1,38 @@
+"""A memory knows what made its contents, and admits nothing that cannot be compared with them."""
+
+from cell_ltm.memory import Memory
+from cell_protocol.errors import CellError
+from cell_protocol.messages.hearing import SpeechModel, Utterance
+from cell_protocol.messages.seeing import Channel, ViewSet
+
+
+def check_speech(memory: Memory, utterance: Utterance, adopt: bool) -> None:
+    """With `adopt`, the first of its kind sets the standard."""
+    if adopt and memory.fact("speech_model", SpeechModel) is None:
+        memory.set_fact("speech_model", utterance.model)
+    maker = (
+        f"{utterance.model.name} ({len(utterance.model.symbols)} symbols, {utterance.embedding.shape[1]} dimensions)"
+    )
+    _check(memory, "speech", maker, adopt, "`cell rehear` makes a copy from the stored sound that can")
+
+
+def check_view_set(memory: Memory, view_set: ViewSet, adopt: bool) -> None:
+    _check(memory, "sight", view_set.channels[0].encoder, adopt, _LEARN_AGAIN)
+    for channel in view_set.channels:
+        check_channel(memory, channel, adopt)
+
+
+def check_channel(memory: Memory, channel: Channel, adopt: bool) -> None:
+    maker = f"{channel.encoder} ({channel.values.shape[1]} values, {channel.metric})"
+    _check(memory, f"channel {channel.name}", maker, adopt, _LEARN_AGAIN)
+
+
+_LEARN_AGAIN = "it keeps too few pictures to compute them again, so learn the corpus into a new memory"
+
+
+def _check(memory: Memory, what: str, maker: str, adopt: bool, remedy: str) -> None:
+    known = memory.fact(f"maker of {what}", str)
+    if known is None and adopt:
+        memory.set_fact(f"maker of {what}", maker)
+    elif known not in (None, maker):
+        raise CellError(f"{memory.path} has its {what} from {known}, which cannot be compared with {maker}; {remedy}")

@@ -1,0 +1,53 @@
+"""Using the lexicon: hearing its words in new speech, and naming new things."""
+
+import numpy as np
+
+from cell_distances import warping
+from cell_ltm.items import Item
+from cell_ltm.learner.sights import Sights, Thing
+from cell_protocol.messages.hearing import Utterance
+from cell_protocol.messages.lexicon import Name, Word
+
+SHARPNESS = 8  # a neighbour's vote falls with this power of its distance
+ENOUGH_VOTES = 0.25
+REACH = 1.5
+
+
+def hear(items: list[Item], utterance: Utterance) -> list[Word]:
+    """One stretch of sound is one word: where two overlap, the nearer is kept."""
+    frames, rate = warping.rounded(utterance.embedding), utterance.model.embedding_rate
+    found: list[Word] = []
+    for item in items:
+        assert item.template is not None
+        distance, path = warping.align(item.template.astype(np.float32), frames)
+        if distance <= item.speech_radius:
+            start, end = (round(utterance.start + int(frame) / rate, 3) for frame in (path[0], path[-1] + 1))
+            score = 1 - distance / max(item.speech_radius, 1e-6) / 2
+            found.append(Word(entry=item.id, start=start, end=end, score=round(score, 4)))
+    words: list[Word] = []
+    for word in sorted(found, key=lambda word: -word.score):
+        if all(_shared(word, better) < 0.5 for better in words):
+            words.append(word)
+    return words
+
+
+def _shared(a: Word, b: Word) -> float:
+    return (min(a.end, b.end) - max(a.start, b.start)) / max(min(a.end - a.start, b.end - b.start), 1e-3)
+
+
+def name(items: list[Item], sights: Sights, thing: Thing) -> list[Name]:
+    """Known things vote, the nearest most, for the words that they were heard with, on each word's own channels."""
+    distances, names = sights.from_thing(thing), []
+    votes = {"+".join(aspect): (row.astype(float) + 1e-3) ** -SHARPNESS for aspect, row in distances.items()}
+    for item in items:
+        members = [sights.thing_of_view_set[member] for member in item.members]
+        own = distances.get(tuple(item.channels))
+        if own is not None and own[members].min() <= REACH * item.visual_radius:
+            score = sum(
+                share * votes[aspect][members].sum() / votes[aspect].sum()
+                for aspect, share in item.aspects.items()
+                if aspect in votes
+            )
+            if score >= ENOUGH_VOTES:
+                names.append(Name(entry=item.id, score=round(float(score), 4)))
+    return names
