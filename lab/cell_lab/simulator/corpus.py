@@ -171,7 +171,7 @@ class _Writer:
         shots = dict(zip(taught, pairwise(cuts), strict=True))
         heard = self._record("audio/01.opus", in_turn(episodes))
         self.truth.words["audio/01.opus"] = heard.words
-        self.truth.in_view["01.mp4"] = [
+        self.truth.in_view["audio/01.opus"] = [
             (Path(thing.source).name, first / FRAME_RATE, last / FRAME_RATE) for thing, (first, last) in shots.items()
         ]
         table = self.recipe.table or "wood"

@@ -1,0 +1,36 @@
+"""`cell score`: measure a lexicon against transcripts."""
+
+import argparse
+from pathlib import Path
+
+from cell import options
+from cell.study.scores import probes_of, score
+from cell.study.transcripts import TierNames, add_tier_arguments, read_truth
+from cell.tables import print_json, print_table
+from cell_protocol.errors import CellError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "truth", nargs="+", type=Path, metavar="TRUTH", help="TextGrid or ELAN files, a truth.json, or their folder"
+    )
+    options.add_memory(parser)
+    options.add_json(parser)
+    parser.add_argument("--top", type=int, metavar="N", help="score the best N entries, accepted or not")
+    add_tier_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    if args.top is not None and args.top < 0:
+        raise CellError(f"--top cannot be {args.top}; give a count")
+    truth, folder = read_truth(args.truth, TierNames(args.words, args.phonemes, args.objects))
+    measures, verdicts = score(options.settings_from(args), truth, probes_of(truth, folder), args.top)
+    if args.json:
+        print_json({"measures": measures, "entries": [verdict._asdict() for verdict in verdicts]})
+        return
+    rows = []
+    for verdict in verdicts:
+        passed = {"M1": verdict.on_boundaries, "M2": verdict.word, "M3": verdict.right_word}
+        rows.append((verdict.entry, verdict.heard, " ".join(verdict.shown), " ".join(m for m in passed if passed[m])))
+    print_table(["entry", "says", "shows", "passes"], rows)
+    print("  ".join(f"{name} {value:.0f}" for name, value in measures.items() if value is not None))

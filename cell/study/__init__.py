@@ -1,0 +1,1 @@
+"""Scoring memories and running experiments: the lab's measures joined to corpora and the learner."""
