@@ -26,7 +26,7 @@ def write_lexicon(path: Path, entries: list[Entry]) -> None:
         )
         for entry in entries
     )
-    _write(path, header.split(), rows)
+    write_sheet(path, header.split(), rows)
 
 
 def write_occurrences(path: Path, transcripts: list[Transcript]) -> None:
@@ -35,14 +35,14 @@ def write_occurrences(path: Path, transcripts: list[Transcript]) -> None:
         for transcript in transcripts
         for start, end, entry in sorted(set(transcript.words))
     )
-    _write(path, ["entry", "audio", "start", "end"], rows)
+    write_sheet(path, ["entry", "audio", "start", "end"], rows)
 
 
 def write_names(path: Path, transcripts: list[Transcript]) -> None:
-    _write(path, ["files", "audio"], ((f"{transcript.name}.*", transcript.source) for transcript in transcripts))
+    write_sheet(path, ["files", "audio"], ((f"{transcript.name}.*", transcript.source) for transcript in transcripts))
 
 
-def _write(path: Path, header: list[str], rows: Iterable[Iterable[object]]) -> None:
+def write_sheet(path: Path, header: list[str], rows: Iterable[Iterable[object]]) -> None:
     with path.open("w", encoding="utf-8-sig", newline="") as file:  # Excel needs the mark to read UTF-8
         writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
         writer.writerow(header)
