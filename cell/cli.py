@@ -15,6 +15,7 @@ COMMANDS = {
     "name": "say what objects are called",
     "simulate": "make a corpus whose words are known",
     "score": "measure the lexicon against transcripts",
+    "experiment": "compare methods and settings over corpora, speakers and seeds",
     "export": "write the words found as TextGrid, ELAN, ZeroSpeech, CSV, sounds and pictures",
     "report": "write one HTML page with the lexicon, its surfaces and the learning curve",
     "feedback": "confirm, reject, label or forget an entry; forget a recording or a speaker",

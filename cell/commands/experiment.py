@@ -1,0 +1,121 @@
+"""`cell experiment`: compare methods and settings over corpora, speakers and seeds."""
+
+import argparse
+import multiprocessing
+import os
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor, ProcessPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+from typing import get_args
+
+import msgspec
+from rich.console import Console
+from rich.progress import Progress
+
+from cell.config import load_settings
+from cell.export.spreadsheets import write_sheet
+from cell.perception import cores
+from cell.study.experiment import conditions_of, run_experiment, subjects_of
+from cell.study.transcripts import TierNames, add_tier_arguments
+from cell.tables import print_table
+from cell_lab.experiments.comparison import comparison_figure
+from cell_lab.experiments.results import Result, summarise
+from cell_protocol.errors import CellError
+from cell_protocol.settings import Method
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("corpora", nargs="+", type=Path, metavar="CORPUS", help="with its truth in its folder")
+    parser.add_argument("--out", type=Path, required=True, metavar="FOLDER", help="a new or empty folder")
+    parser.add_argument("--methods", nargs="+", choices=get_args(Method), default=get_args(Method), help="default: all")
+    parser.add_argument(
+        "--vary", nargs="+", action="append", default=[], metavar=("SETTING", "VALUE"), help="as in: stm.size 3 5 9"
+    )
+    parser.add_argument("--settings", metavar="FILE", help="a TOML file of the settings that do not vary")
+    parser.add_argument("--seeds", type=int, default=1, metavar="N", help="orders of the episodes to try (default: 1)")
+    parser.add_argument("--by-speaker", action="store_true", help="give each speaker a memory of their own")
+    workers = parser.add_mutually_exclusive_group()
+    workers.add_argument("--jobs", type=int, default=cores(), metavar="N", help="processes (default: one a core)")
+    workers.add_argument("--dask", metavar="ADDRESS", help="a Dask scheduler whose workers share these folders")
+    add_tier_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    varied = {name: values for name, *values in args.vary}
+    if len(varied) < len(args.vary) or not all(varied.values()):
+        raise CellError("give --vary each setting once, followed by its values, as in: --vary stm.size 3 5 9")
+    if args.jobs < 1 or args.seeds < 1:
+        raise CellError("--jobs and --seeds must be at least 1")
+    conditions = conditions_of(load_settings(args.settings), args.methods, varied)
+    tiers = TierNames(args.words, args.phonemes, args.objects)
+    subjects = [subject for corpus in args.corpora for subject in subjects_of(corpus, tiers, args.by_speaker)]
+    results = []
+    with (
+        _scratch_in(args.out) as scratch,
+        _executor(args.jobs, args.dask) as executor,
+        Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as bar,
+    ):
+        task = bar.add_task("Perceiving")
+
+        def show(stage: str, done: int, total: int) -> None:
+            bar.update(task, description=stage, completed=done, total=total)
+
+        for result in run_experiment(subjects, conditions, args.seeds, executor, scratch, show):
+            results.append(result)
+            with (args.out / "results.jsonl").open("ab") as lines:  # at once: a later run may fail
+                lines.write(msgspec.json.encode(result) + b"\n")
+        _report(results, args.out)
+
+
+@contextmanager
+def _scratch_in(out: Path) -> Iterator[Path]:
+    try:
+        if out.exists() and any(out.iterdir()):
+            raise CellError(f"{out} is not empty; name a new folder")
+        out.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=out.absolute(), prefix=".scratch") as scratch:
+            yield Path(scratch)
+    except OSError as error:
+        raise CellError(f"{error.filename or out}: {error.strerror or error}") from error
+
+
+@contextmanager
+def _executor(jobs: int, dask: str | None) -> Iterator[Executor]:
+    if dask is None:
+        os.environ.setdefault("OMP_NUM_THREADS", "1")  # for the workers, which have a core each
+        with ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn")) as executor:
+            yield executor
+        return
+    try:
+        from distributed import Client
+
+        client = Client(dask)
+    except ImportError as error:
+        raise CellError("--dask needs Dask: pip install distributed") from error
+    except (OSError, ValueError) as error:
+        raise CellError(f"cannot reach a Dask scheduler at {dask}: {error}") from error
+    with client, client.get_executor(pure=False) as executor:
+        yield executor
+
+
+def _report(results: Sequence[Result], out: Path) -> None:
+    summary = summarise(results)
+    measures = list(dict.fromkeys(measure for result in results for measure in result.measures))
+    write_sheet(
+        out / "results.csv",
+        ["condition", "corpus", "speaker", "seed", *measures],
+        ([r.condition, r.corpus, r.speaker, r.seed, *map(r.measures.get, measures)] for r in results),
+    )
+    write_sheet(
+        out / "summary.csv",
+        ["condition", "measure", "mean", "deviation", "runs"],
+        ([condition, measure, *spread] for condition in summary for measure, spread in summary[condition].items()),
+    )
+    figure = comparison_figure(results)
+    figure.savefig(out / "comparison.png", dpi=150)
+    figure.savefig(out / "comparison.pdf", metadata={"CreationDate": None})
+    print_table(["", *summary], ([m, *(spreads.get(m, "") for spreads in summary.values())] for m in measures))
+    print(f"{len(results)} runs; the results and the figure are in {out}", file=sys.stderr)

@@ -1,0 +1,1 @@
+"""The results of experiments, as numbers and as a figure."""
