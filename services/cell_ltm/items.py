@@ -43,8 +43,8 @@ class Item(msgspec.Struct, kw_only=True):
     """The default method's average of the examples."""
     pooled: list[int] = []
     """The utterances that the template is an average of."""
-    aspects: dict[str, float] = {}
-    """How likely each set of channels, joined by plus signs, is to be what it refers to."""
+    weights: dict[str, float] = {}
+    """Each channel's part in its visual distance."""
     refined_on: int = 0
     """How many occurrences it had when the template was last made."""
 

@@ -3,44 +3,61 @@
 import numpy as np
 
 from cell_ltm.items import Item
-from cell_ltm.learner.candidates import Candidate
+from cell_ltm.learner.candidates import Candidate, Judge
+from cell_ltm.learner.category import likeness
 from cell_protocol.messages.base import Array
 
 THRESHOLD = 0.5
-SECOND_NAME_ODDS = 0.02  # that a memory holds a second name for something, shared among all the candidates for it
+SECOND_NAME_ODDS = 0.02  # shared among all the candidates whose episodes have a better word already
+PRIOR_WORDS = 2  # what the prior over aspects weighs against the words learned
+ROUNDS = 20
 
 
-def confidences(candidates: list[Candidate], weights: Array) -> Array:
-    """For candidates in order of merit.
+def weigh(judge: Judge, candidates: list[Candidate]) -> tuple[Array, Array]:
+    """Each candidate's confidence, given in order of merit; and how likely words here are to refer to each aspect.
 
-    The first word for its episodes is a name as often as such words in this memory turn out to be. A later word for
-    the same episodes must prove itself alone.
+    The first word for its episodes is as likely to be a name as such words in this memory turn out to be: nearly all
+    where things are being named, nearly none where they are not. A later word must prove itself alone.
     """
-    claimed: set[int] = set()
-    first = np.zeros(len(candidates), bool)
+    first, owner = _first_words(candidates, len(judge.sights.episodes))
+    ratios = np.exp2([candidate.category.likeness for candidate in candidates]).reshape(-1, len(judge.prior))
+    ratios /= np.array([_ratio_by_known_words(candidate, owner) for candidate in candidates])[:, None]
+    share, weights, confidences = 0.5, judge.prior, np.zeros(len(candidates))
+    for _ in range(ROUNDS):
+        odds = ratios @ weights * np.where(first, share / (1 - share), SECOND_NAME_ODDS / max(1, (~first).sum()))
+        confidences = odds / (1 + odds)
+        share = (confidences[first].sum() + 0.5) / (first.sum() + 2)
+        weights = weights * ((confidences / (ratios @ weights)) @ ratios) + PRIOR_WORDS * judge.prior
+        weights /= weights.sum()
+    return confidences, weights
+
+
+def _first_words(candidates: list[Candidate], episodes: int) -> tuple[Array, Array]:
+    """Which candidates are the best word for most of their episodes, and which of them has each episode."""
+    first, owner = np.zeros(len(candidates), bool), np.full(episodes, -1)
     for k, candidate in enumerate(candidates):
-        episodes = set(candidate.category.episodes.tolist())
-        first[k] = 2 * len(episodes & claimed) < len(episodes)
-        claimed |= episodes if first[k] else set()
-    ratios = np.exp2([candidate.category.grounding(weights) for candidate in candidates])
-    tested = np.array([len(candidate.category.episodes) > 1 for candidate in candidates])
-    share = 0.5
-    for _ in range(30):
-        names = _posterior(ratios[first & tested], share / (1 - share))
-        share = (names.sum() + 0.5) / (len(names) + 2)
-    odds = np.where(first & tested, share / (1 - share), SECOND_NAME_ODDS / max(1, (~first).sum()))
-    return _posterior(ratios, odds)
+        own = candidate.category.episodes
+        free = own[owner[own] < 0]
+        if len(own) > 1 and 2 * len(free) > len(own):
+            first[k], owner[free] = True, k
+    return first, owner
 
 
-def _posterior(ratios: Array, odds: Array | float) -> Array:
-    return np.asarray(ratios * odds / (1 + ratios * odds))
+def _ratio_by_known_words(candidate: Candidate, owner: Array) -> float:
+    """A sound that keeps company with several names falls on things that look alike, without naming them."""
+    episodes = candidate.category.episodes
+    owners, counts = np.unique(owner[episodes], return_counts=True)
+    if (counts[owners >= 0] > 1).sum() < 2:
+        return 1.0
+    apart = (owner[:, None] != owner) | (owner < 0)
+    return float(max(1.0, 2 ** likeness(episodes, apart.astype(np.float32))))
 
 
 def threshold(items: list[Item]) -> float:
-    """Each verdict that the learner got wrong pulls the threshold half of the way past that entry's confidence."""
+    """Each verdict that the learner had wrong pulls the threshold half of the way to that entry's confidence."""
     level = THRESHOLD
     for item in sorted(items, key=lambda item: item.number):
         confidence = item.confidence or 0.0
-        if (item.verdict == "rejected" and confidence >= level) or (item.verdict == "confirmed" and confidence < level):
+        if item.verdict == ("rejected" if confidence >= level else "confirmed"):
             level = (level + confidence) / 2
     return float(np.clip(level, 0.1, 0.95))

@@ -31,14 +31,6 @@ class Category(NamedTuple):
     likeness: Array  # bits saved on that cost by each aspect
     merit: float  # all those bits, discounted by how little the matches stand out from chance ones
 
-    def shares(self, weights: Array) -> Array:
-        """How likely each aspect is to be the one that the sound refers to."""
-        return np.asarray(weights * np.exp2(self.likeness - self.grounding(weights)))
-
-    def grounding(self, weights: Array) -> float:
-        """Bits of evidence that the episodes look alike, given how likely each aspect is beforehand."""
-        return float(np.logaddexp2.reduce(self.likeness + np.log2(weights)))
-
 
 @numba.njit(cache=True, nogil=True)
 def _bits_to_choose(count: int, among: int) -> float:
@@ -94,7 +86,7 @@ def likeness(episodes: Array, apart: Array) -> float:
 def _best(
     ordered: Array, episode_of: Array, radii: Array, apart: Array, weights: Array, power: float
 ) -> tuple[float, Array, float, float, Array, float]:
-    sizes = np.bincount(episode_of).astype(np.float64)
+    sizes = np.bincount(episode_of, minlength=apart.shape[1]).astype(np.float64)
     chance = max(ordered[len(ordered) // 2], 1e-6)
     heard, within, spread = np.zeros(len(sizes)), 0, 0.0
     best = (0.0, np.zeros(0, np.int64), 0.0, 0.0, np.zeros(len(apart)), -1.0)

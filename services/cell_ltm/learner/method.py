@@ -1,29 +1,75 @@
-"""One round of learning: test the new hypotheses, sharpen what has new evidence, select, and accept."""
+"""One round of learning: try the new hypotheses, sharpen what has new evidence, select, and accept."""
 
 import numpy as np
 
 from cell_ltm.items import Item
 from cell_ltm.learner import acceptance, extent, recognition
 from cell_ltm.learner.candidates import Candidate, Judge
-from cell_ltm.learner.description import describe
+from cell_ltm.learner.description import describe, widen_visual_radii
+from cell_ltm.learner.screening import promising
+from cell_ltm.learner.selection import select
+from cell_ltm.learner.sharpening import sharpen
 from cell_ltm.learner.sights import Sights, Thing
-from cell_ltm.learner.speech import Matches, SpeechIndex
+from cell_ltm.learner.speech import SpeechIndex
 from cell_ltm.memory import Memory
 from cell_ltm.method import Method
+from cell_protocol.messages.base import Array
 from cell_protocol.messages.hearing import Utterance
 from cell_protocol.messages.lexicon import Name, Word
 from cell_protocol.messages.seeing import ViewSet
 from cell_protocol.settings import LtmSettings
 
-BATCH = 32
-SPARE = 40
+SPARE = 32  # candidates carried from round to round, beyond twice the accepted words
+ALSO_LISTED = 12
+NEW_EVIDENCE = 1.25  # a candidate is sharpened again when its occurrences have grown by this factor
 
 
 class Cell(Method):
     def __init__(self, memory: Memory, settings: LtmSettings) -> None:
         super().__init__(memory, settings)
         self.speech, self.sights = SpeechIndex(), Sights(memory, settings.channels)
-        self.searched: dict[bytes, Matches] = {}
+
+    def due(self, fresh: int, total: int, live: bool) -> bool:
+        return fresh > total // 2000 if live else super().due(fresh, total, live)
+
+    def consolidate(self, items: list[Item]) -> list[Item]:
+        self._catch_up()
+        if not self.sights.aspects:
+            return []
+        judge, most = Judge(self.speech, self.sights), SPARE + 2 * sum(item.accepted for item in items)
+        known = judge.candidates([(item, self._template(item)) for item in items])
+        hypotheses = self.memory.hypotheses()
+        self.memory.discard_hypotheses(list(hypotheses))  # each is tried once; a real word will recur again
+        pool = select(judge, known + promising(judge, hypotheses, known, most), most)
+        grown = [len(candidate.heard) > NEW_EVIDENCE * candidate.item.refined_on for candidate in pool]
+        sharpened = iter(sharpen(judge, [candidate for candidate, due in zip(pool, grown, strict=True) if due]))
+        pool = [next(sharpened) if due else candidate for candidate, due in zip(pool, grown, strict=True)]
+        pool = select(judge, pool, most)
+        self.speech.keep_matches_of([candidate.template for candidate in pool])
+        self.debug = pool
+        return self._accept(judge, pool)
+
+    def _accept(self, judge: Judge, pool: list[Candidate]) -> list[Item]:
+        confidences, weights = acceptance.weigh(judge, pool)
+        for candidate, confidence in zip(pool, confidences.tolist(), strict=True):
+            candidate.item.confidence = round(confidence, 4)
+        self.threshold = acceptance.threshold([candidate.item for candidate in pool])
+        words = int((confidences >= self.threshold).sum())
+        pool = sorted(pool, key=lambda candidate: (candidate.item.confidence or 0.0) < (self.threshold or 0.0))
+        for place, candidate in enumerate(pool):
+            item = candidate.item
+            item.template, item.accepted = candidate.template.astype(np.int16), place < words
+            item.listed = place < words + ALSO_LISTED or item.kept_by_hand
+            if item.listed:
+                describe(candidate, judge, weights, words)
+        items = [candidate.item for candidate in pool]
+        widen_visual_radii([item for item in items if item.listed])
+        return items
+
+    def _template(self, item: Item) -> Array:
+        if item.template is None:
+            return extent.average(self.speech, [self.speech.stretch(span) for span in item.examples])
+        return item.template.astype(np.float32)
 
     def _catch_up(self) -> None:
         known = len(self.speech)
@@ -34,60 +80,6 @@ class Cell(Method):
             self.speech.erase(self.speech.stretch(span))
         self.sights.measure()
 
-    def consolidate(self, items: list[Item]) -> list[Item]:
-        self._catch_up()
-        if not self.sights.aspects:
-            return []
-        speech, judge = self.speech, Judge(self.speech, self.sights)
-        most = SPARE + 2 * sum(item.accepted for item in items)
-        templates = [
-            extent.average(speech, [speech.stretch(span) for span in item.examples])
-            if item.template is None
-            else item.template.astype(np.float32)
-            for item in items
-        ]
-        pool = judge.candidates(list(zip(items, templates, strict=True)))
-        grown = [len(c.heard) > 1.25 * c.item.refined_on for c in pool]
-        pool = [c for c, g in zip(pool, grown) if not g] + judge.sharpen([c for c, g in zip(pool, grown) if g])
-        hypotheses = self.memory.hypotheses()
-        self.memory.discard_hypotheses(list(hypotheses))
-        waiting = [(number, speech.stretch(span)) for number, span in hypotheses.items()]
-        tried: list[Candidate] = []
-        waiting = _uncovered(waiting, pool)
-        while waiting:
-            stride = -(-len(waiting) // BATCH)
-            batch = waiting[::stride]
-            del waiting[::stride]
-            templates = [speech.cut(stretch) for _, stretch in batch]
-            fresh = [
-                judge.candidate(Item(number=number, examples=[speech.span(stretch)]), template, matches)
-                for (number, stretch), template, matches in zip(batch, templates, speech.search(templates), strict=True)
-            ]
-            tried += fresh
-            waiting = _uncovered(waiting, fresh)
-        best = judge.select(pool + [c for c in tried if c.bits > 0], most)
-        rough = [c for c in best if not any(c.template is p.template for p in pool)]
-        pool = judge.select(pool + judge.sharpen(rough), most)
-        pool = [c for c in pool if len(c.category.episodes)]
-        self.debug = pool
-        if not pool:
-            return []
-        weights = judge.weights
-        for _ in range(10):
-            shares = np.array([weights * np.exp2(c.category.likeness) for c in pool])
-            sure = acceptance.confidences(pool, weights)
-            weights = judge.weights * 2 + (sure[:, None] * shares / shares.sum(axis=1, keepdims=True)).sum(axis=0)
-            weights /= weights.sum()
-        for c, confidence in zip(pool, acceptance.confidences(pool, weights)):
-            c.item.confidence = float(confidence)
-            c.item.template = c.template.astype(np.int16)
-            describe(c, judge, weights, int((sure > 0.5).sum()))
-        items = [c.item for c in pool]
-        self.threshold = acceptance.threshold(items)
-        for item in items:
-            item.accepted = item.confidence >= self.threshold
-        return items
-
     def hear(self, items: list[Item], utterance: Utterance) -> list[Word]:
         return recognition.hear(items, utterance)
 
@@ -97,13 +89,3 @@ class Cell(Method):
         for view_set in view_sets:
             thing.see(view_set)
         return recognition.name(items, self.sights, thing)
-
-
-def _uncovered(waiting, candidates):
-    if not waiting:
-        return waiting
-    rows, first, after = np.array([stretch for _, stretch in waiting]).T
-    covered = np.zeros(len(rows), bool)
-    for c in candidates:
-        covered |= c.overlap(rows, after, after - first) > 0.7 * np.maximum(after - first, len(c.template))
-    return [w for w, gone in zip(waiting, covered) if not gone]

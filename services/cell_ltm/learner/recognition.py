@@ -10,7 +10,6 @@ from cell_protocol.messages.lexicon import Name, Word
 
 SHARPNESS = 8  # a neighbour's vote falls with this power of its distance
 ENOUGH_VOTES = 0.25
-REACH = 1.5
 
 
 def hear(items: list[Item], utterance: Utterance) -> list[Word]:
@@ -37,17 +36,12 @@ def _shared(a: Word, b: Word) -> float:
 
 def name(items: list[Item], sights: Sights, thing: Thing) -> list[Name]:
     """Known things vote, the nearest most, for the words that they were heard with, on each word's own channels."""
-    distances, names = sights.from_thing(thing), []
-    votes = {"+".join(aspect): (row.astype(float) + 1e-3) ** -SHARPNESS for aspect, row in distances.items()}
-    for item in items:
+    rows, names = sights.from_thing(thing), []
+    for item in items if rows else ():
         members = [sights.thing_of_view_set[member] for member in item.members]
-        own = distances.get(tuple(item.channels))
-        if own is not None and own[members].min() <= REACH * item.visual_radius:
-            score = sum(
-                share * votes[aspect][members].sum() / votes[aspect].sum()
-                for aspect, share in item.aspects.items()
-                if aspect in votes
-            )
-            if score >= ENOUGH_VOTES:
-                names.append(Name(entry=item.id, score=round(float(score), 4)))
+        distances = sights.combined(item.weights, rows).astype(float)
+        votes = (distances + 1e-3) ** -SHARPNESS
+        score = float(votes[members].sum() / votes.sum())
+        if distances[members].min() <= item.visual_radius and score >= ENOUGH_VOTES:
+            names.append(Name(entry=item.id, score=round(score, 4)))
     return names

@@ -122,22 +122,28 @@ class Sights:
         self._stale = False
         several = [*combinations(channels, 2), *([tuple(channels)] if len(channels) > 2 else [])]
         self.aspects = [(channel,) for channel in channels] + several
-        self.apart = np.stack([self._between_episodes(self.between_things(aspect)) for aspect in self.aspects])
+        self.apart = np.stack(
+            [
+                self._between_episodes(self.between_things(dict.fromkeys(aspect, 1 / len(aspect))))
+                for aspect in self.aspects
+            ]
+        )
 
-    def between_things(self, aspect: Aspect) -> Array:
-        return self._combined(aspect, self._tables)
+    def between_things(self, weights: dict[str, float]) -> Array:
+        return self.combined(weights, self._tables)
 
-    def from_thing(self, thing: Thing) -> dict[Aspect, Array]:
-        """How far a new thing is from each known one, on each aspect that it has."""
-        rows = {channel: _distances(thing, self.things, channel) for channel in self._tables}
-        usable = {channel for channel, row in rows.items() if not np.isnan(row).all()}
-        return {aspect: self._combined(aspect, rows) for aspect in self.aspects if usable & set(aspect)}
+    def from_thing(self, thing: Thing) -> dict[str, Array]:
+        """How far a new thing is from each known one, on each channel that it has."""
+        return {channel: _distances(thing, self.things, channel) for channel in self._tables if channel in thing.looks}
 
-    def _combined(self, aspect: Aspect, tables: dict[str, Array]) -> Array:
-        """The mean over the channels that both things have, where 1 is a channel's usual distance."""
-        scaled = np.stack([tables[channel] / self._scales[channel] for channel in aspect])
-        present = np.isfinite(scaled).sum(axis=0)
-        return np.where(present, np.nansum(scaled, axis=0) / np.maximum(present, 1), 1.0).astype(np.float32)
+    def combined(self, weights: dict[str, float], tables: dict[str, Array]) -> Array:
+        """The weighted mean over channels, in units of each one's usual distance, which also stands for one unknown."""
+        total = np.zeros_like(next(iter(tables.values())))
+        for channel, weight in weights.items():
+            total += weight * (
+                np.nan_to_num(tables[channel] / self._scales[channel], nan=1.0) if channel in tables else 1
+            )
+        return total
 
     def _between_episodes(self, things: Array) -> Array:
         """With several things in view, the nearest two count."""

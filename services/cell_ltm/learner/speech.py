@@ -9,6 +9,8 @@ from cell_ltm.items import Span
 from cell_protocol.messages.base import Array
 from cell_protocol.messages.hearing import Utterance
 
+NO_MATCH = 2.0  # the greatest distance
+
 
 class Stretch(NamedTuple):
     """Frames of one of the searchable utterances."""
@@ -35,6 +37,7 @@ class SpeechIndex:
         self.rate = 0.0
         self._frames = np.zeros((0, 0), np.int8)
         self._edges = [0]
+        self._matches: dict[bytes, Matches] = {}
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -74,8 +77,30 @@ class SpeechIndex:
     def span(self, stretch: Stretch, distance: float = 0.0) -> Span:
         return Span(self.numbers[stretch.row], stretch.first / self.rate, stretch.after / self.rate, distance)
 
-    def search(self, templates: list[Array], first_row: int = 0) -> list[Matches]:
-        if not templates:
-            return []
-        distances, ends = warping.search(templates, self._frames, np.array(self._edges[first_row:]))
+    def search(self, templates: list[Array]) -> list[Matches]:
+        """In all the speech. A template that was searched for before is looked for only in what has come since."""
+        keys, nothing = [template.tobytes() for template in templates], Matches(np.zeros(0, "f4"), np.zeros(0, "i4"))
+        due: dict[int, dict[bytes, Array]] = {}
+        for key, template in zip(keys, templates, strict=True):
+            due.setdefault(len(self._matches.setdefault(key, nothing).ends), {})[key] = template
+        due.pop(len(self), None)
+        for searched, group in due.items():
+            found = warping.search(list(group.values()), self._frames, np.array(self._edges[searched:]))
+            for key, *fresh in zip(group, *found, strict=True):
+                self._matches[key] = Matches(*map(np.concatenate, zip(self._matches[key], fresh, strict=True)))
+        return [self._matches[key] for key in keys]
+
+    def keep_matches_of(self, templates: list[Array]) -> None:
+        self._matches = {key: self._matches[key] for key in (template.tobytes() for template in templates)}
+
+    def search_in(self, templates: list[Array], rows: Array) -> list[Matches]:
+        """In these utterances only."""
+        if len(rows) == len(self):
+            return self.search(templates)
+        pieces = [self._frames[self._edges[row] : self._edges[row + 1]] for row in rows.tolist()]
+        shape = len(templates), len(self)
+        distances, ends = np.full(shape, NO_MATCH, np.float32), np.zeros(shape, np.int32)
+        distances[:, rows], ends[:, rows] = warping.search(
+            templates, np.concatenate(pieces), np.cumsum([0, *map(len, pieces)])
+        )
         return [Matches(*pair) for pair in zip(distances, ends, strict=True)]

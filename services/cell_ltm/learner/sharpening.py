@@ -1,0 +1,56 @@
+"""From one stretch of speech to a word: find its core, pool its examples, and move its ends to where they agree."""
+
+import numpy as np
+
+from cell_ltm import information
+from cell_ltm.learner import extent
+from cell_ltm.learner.candidates import Candidate, Judge
+from cell_ltm.learner.category import COMMONEST, RADII
+from cell_protocol.messages.base import Array
+
+PIECE = 0.24  # seconds: about a syllable
+GAIN = 1.1  # how much more a piece must tell than the whole
+PASSES = 2
+
+
+def sharpen(judge: Judge, candidates: list[Candidate]) -> list[Candidate]:
+    candidates = _cores(judge, candidates)
+    for _ in range(PASSES):
+        templates = []
+        for candidate in candidates:
+            template, rows = candidate.template, judge.best_rows(candidate)
+            if len(rows) > 1:
+                template = extent.refined(judge.speech, template, rows)
+                candidate.item.pooled = [judge.speech.numbers[row] for row in rows]
+            templates.append((candidate.item, template))
+        candidates = judge.candidates(templates)
+    for candidate in candidates:
+        candidate.item.refined_on = len(candidate.heard)
+    return candidates
+
+
+def _cores(judge: Judge, candidates: list[Candidate]) -> list[Candidate]:
+    """The part of each that tells most about its category. A phrase finds only its repeats; its word finds more."""
+    size = max(2, round(PIECE * judge.speech.rate))
+    pieces = [_pieces(candidate.template, size) for candidate in candidates]
+    found = iter(judge.speech.search([piece for own in pieces for piece in own]))
+    cores = []
+    for candidate, own in zip(candidates, pieces, strict=True):
+        outside = (~judge.inside(candidate)).astype(np.float32)
+        core, best = candidate, GAIN * _information(candidate.matches.distances, outside)
+        for piece, matches in zip(own, found, strict=False):
+            if (told := _information(matches.distances, outside)) > best:
+                core, best = judge.candidate(candidate.item, piece, matches), told
+        cores.append(core)
+    return cores
+
+
+def _pieces(template: Array, size: int) -> list[Array]:
+    spare = len(template) - size
+    starts = np.linspace(0, spare, 1 - (-spare // (size // 2))).astype(int) if spare > 1 else []
+    return [template[start : start + size] for start in starts]
+
+
+def _information(distances: Array, outside: Array) -> float:
+    radii = information.radii(distances, RADII, COMMONEST)
+    return float(information.surface(distances, outside, radii, np.zeros(1)).max())
