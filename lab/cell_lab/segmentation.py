@@ -13,6 +13,8 @@ import cv2
 import numpy as np
 
 from cell_protocol.messages.base import Array
+from cell_vision import paper, segmentation
+from cell_vision.regions import Figure
 
 Example = tuple[Array, Array]
 """A picture and the true mask of its object."""
@@ -109,14 +111,12 @@ def read_examples(objects: Path, masks: Path, every: int = 1) -> Iterator[Exampl
         yield cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB), mask > 127
 
 
-def scores(find_objects: Callable[[Array], list[Array]], examples: Iterable[Example]) -> Array:
+def scores(find_objects: Callable[[Array], list[Figure]], examples: Iterable[Example]) -> Array:
     """The IoU of the first object found in each picture."""
-    return np.array([iou(found[0], mask) if (found := find_objects(pixels)) else 0 for pixels, mask in examples])
+    return np.array([iou(found[0].mask, mask) if (found := find_objects(pixels)) else 0 for pixels, mask in examples])
 
 
 def main() -> None:
-    from cell_vision import paper, segmentation
-
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("objects", type=Path)
     parser.add_argument("masks", type=Path)

@@ -17,6 +17,11 @@ class PhonemeSettings(Section, kw_only=True, frozen=True):
     """A network from `cell train`, in place of the one that ships."""
 
 
+class VisionSettings(Section, kw_only=True, frozen=True):
+    dinov2: str | None = None
+    """A DINOv2 model's name on the Hugging Face hub, or its folder, for one more channel."""
+
+
 class StmSettings(Section, kw_only=True, frozen=True):
     size: Annotated[int, msgspec.Meta(ge=2, le=50)] = 5
     """Utterances held."""
@@ -61,6 +66,7 @@ class Settings(Section, kw_only=True, frozen=True):
     memory: str = "memory.sqlite"
     method: Method = "cell"
     phonemes: PhonemeSettings = PhonemeSettings()
+    vision: VisionSettings = VisionSettings()
     stm: StmSettings = StmSettings()
     ltm: LtmSettings = LtmSettings()
     rig: RigSettings = RigSettings()

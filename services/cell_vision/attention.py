@@ -6,13 +6,13 @@ from cell_protocol.messages.seeing import Sighting
 from cell_vision.views import View
 
 _FILLS_THE_VIEW = 0.25  # a share of the picture beyond which size adds nothing
-_CENTRAL = 0.3  # of the picture's side
+_CENTRAL = 0.22  # of the picture's side
 
 
 def salience(view: View, movement: float = 0.0) -> float:
-    """How much an object stands out, by size, colour and motion. Any object that moves fast enough reaches 1."""
+    """How much an object stands out, by size, colour and motion. One that moves briskly, or is held, reaches 1."""
     at_rest = 0.7 * math.sqrt(min(1, view.area / _FILLS_THE_VIEW)) * (0.7 + 0.3 * view.contrast)
-    return at_rest + (1 - at_rest) * movement
+    return 1.0 if view.held else at_rest + (1 - at_rest) * movement
 
 
 def centredness(view: View) -> float:

@@ -6,12 +6,18 @@ import cv2
 import numpy as np
 
 from cell_protocol.messages.base import Array
-from cell_vision.histograms import rooted
+from cell_vision.histograms import rooted, soft_bins
 from cell_vision.regions import box_around, interior
 
 _LEVELS = 16
 _BRIGHTNESS_WEIGHT = 0.35  # light and shade change it, so it counts for less than hue
 _PALETTE_SPACING = 0.25
+
+# The fingerprint's bins are soft, and wider for strong colours, which a change of light moves further.
+_CHROMA_SCALE = 128 + 41.5 * np.arcsinh((np.arange(256) - 128) / 12)
+_SHADE_SCALES = np.dstack([np.arange(256), _CHROMA_SCALE, _CHROMA_SCALE]).round().astype(np.uint8)
+_BRIGHTNESSES = soft_bins(np.linspace(0, 1, 8), 4)
+_TONES = soft_bins(np.linspace(0, 1, 64), 20)
 
 
 def describe(pixels: Array, mask: Array) -> Array:
@@ -24,10 +30,9 @@ def describe(pixels: Array, mask: Array) -> Array:
 def fingerprint(pixels: Array, mask: Array) -> Array:
     """The object's exact shades: too fine for a category, and so what tells one brown toy from the next."""
     box = box_around(mask, 1)
-    shades = cv2.cvtColor(pixels[box], cv2.COLOR_RGB2YCrCb)
-    counts = cv2.calcHist([shades], [0, 1, 2], interior(mask[box]), [4, 32, 32], [0, 256] * 3)
-    # Nearly all cells are empty, so those of hues far apart can share a place.
-    return rooted(counts.reshape(4, 2, 16, 2, 16).sum(axis=(1, 3)))
+    shades = cv2.LUT(cv2.cvtColor(pixels[box], cv2.COLOR_RGB2YCrCb), _SHADE_SCALES)
+    counts = cv2.calcHist([shades], [0, 1, 2], interior(mask[box]), [8, 64, 64], [0, 256] * 3)
+    return rooted(_TONES @ (_BRIGHTNESSES @ counts.reshape(8, -1)).reshape(-1, 64, 64) @ _TONES.T)
 
 
 @cache

@@ -4,14 +4,14 @@ import cv2
 import numpy as np
 
 from cell_protocol.messages.base import Array
-from cell_vision.regions import border_band, grown, largest_regions, shrunk, sides_touched
+from cell_vision.regions import Figure, border_band, grown, largest_regions, shrunk, sides_touched
 
 _STEP = 2  # pixels between cross-sections of the arm
 _SAME_HUE = 0.06
 _SAME_BRIGHTNESS = 0.45
 
 
-def without_hand(region: Array, colours: Array) -> list[Array]:
+def without_hand(region: Array, colours: Array) -> list[Figure]:
     """What is left of a region once any arm in it is gone. `colours` are log colours.
 
     An arm comes in from one side of the picture, about as wide as it goes on, and somewhere is skin right across. That
@@ -19,7 +19,7 @@ def without_hand(region: Array, colours: Array) -> list[Array]:
     """
     top, bottom, left, right = sides_touched(region)
     if not (top or bottom or left or right) or (top and bottom) or (left and right):
-        return [region]
+        return [Figure(region)]
     inside = region > 0
     entry = inside & border_band(region.shape, 1)
     section = (cv2.distanceTransform((~entry).view(np.uint8), cv2.DIST_L2, 3) / _STEP).astype(np.intp)
@@ -27,7 +27,7 @@ def without_hand(region: Array, colours: Array) -> list[Array]:
     skin = inside & _may_be_skin(colours)
     bare = np.bincount(section[skin], minlength=len(widths)) > 0.6 * widths
     if len(widths) < 4 or widths[3] > 1.7 * widths[0] or not bare[:-2].any():
-        return [region]
+        return [Figure(region)]
     first = int(bare.argmax())
     wrist = skin & (section >= first) & (section <= first + 2)
     offset = colours - np.median(colours[wrist], axis=0)
@@ -35,7 +35,7 @@ def without_hand(region: Array, colours: Array) -> list[Array]:
     _, patches = cv2.connectedComponents((alike & inside | wrist).view(np.uint8), connectivity=4)
     arm = grown((np.isin(patches, patches[wrist]) | inside & (section <= first)).view(np.uint8))
     parts = largest_regions((region > arm).view(np.uint8), 2)
-    return [part for part in parts if shrunk(part).any()]
+    return [Figure(part, held=True) for part in parts if shrunk(part).any()]
 
 
 def _may_be_skin(colours: Array) -> Array:

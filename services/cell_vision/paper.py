@@ -1,9 +1,10 @@
 """The papers' vision: figure from ground by normalised colour, and histograms of shape and colour."""
 
+import cv2
 import numpy as np
 
 from cell_protocol.messages.base import Array
-from cell_vision.regions import border_band, boundary, largest_regions, resampled
+from cell_vision.regions import Figure, border_band, boundary, largest_regions, resampled
 
 SHAPE_BINS = 16
 COLOUR_BINS = 8
@@ -15,19 +16,19 @@ _NOISE = 0.01  # of normalised colour, so that a perfectly even backdrop still h
 
 def normalised_colour(pixels: Array) -> Array:
     """r and g: the shares of red and green in each pixel's light."""
-    light = pixels.astype(np.float32) + 1
-    shares: Array = light[..., :2] / (light[..., :1] + light[..., 1:2] + light[..., 2:])
-    return shares
+    red, green, blue = cv2.split(pixels.astype(np.float32) + 1)
+    light = red + green + blue
+    return np.stack([red / light, green / light])
 
 
-def find_objects(pixels: Array) -> list[Array]:
+def find_objects(pixels: Array) -> list[Figure]:
     """The largest region that a Gaussian, fitted to the picture's border, does not explain."""
     colour = normalised_colour(pixels)
-    background = colour[border_band(colour.shape[:2])]
-    precision = np.linalg.inv(np.cov(background.T) + _NOISE**2 * np.eye(2))
-    offset = (colour - background.mean(axis=0)).reshape(-1, 2)
-    figure = np.einsum("ij,ij->i", offset @ precision, offset) > _DEVIATIONS**2
-    return largest_regions(figure.reshape(colour.shape[:2]).view(np.uint8), 1)
+    background = colour[:, border_band(pixels.shape[:2])]
+    precision = np.linalg.inv(np.cov(background, bias=True) + _NOISE**2 * np.eye(2)).astype(np.float32)
+    offset = colour.reshape(2, -1) - background.mean(axis=1, keepdims=True)
+    unexplained = (precision @ offset * offset).sum(axis=0) > _DEVIATIONS**2
+    return [Figure(mask) for mask in largest_regions(unexplained.reshape(pixels.shape[:2]).view(np.uint8), 1)]
 
 
 def shape_histogram(pixels: Array, mask: Array) -> Array:
@@ -41,8 +42,8 @@ def shape_histogram(pixels: Array, mask: Array) -> Array:
 
 
 def colour_histogram(pixels: Array, mask: Array) -> Array:
-    colour = normalised_colour(pixels[mask > 0])
-    return _histogram(colour[:, 0], colour[:, 1], COLOUR_BINS)
+    red, green = normalised_colour(pixels)
+    return _histogram(red[mask > 0], green[mask > 0], COLOUR_BINS)
 
 
 def _histogram(rows: Array, columns: Array, bins: int) -> Array:

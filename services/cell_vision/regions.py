@@ -1,5 +1,7 @@
 """Masks and their outlines. A mask is a uint8 picture of zeros and ones; a point is the complex number x + iy."""
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
@@ -9,6 +11,13 @@ SMALLEST_OBJECT = 0.003
 """As a share of the picture."""
 _FEWEST_PIXELS = 16
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
+
+
+class Figure(NamedTuple):
+    """An object, as against the ground."""
+
+    mask: Array
+    held: bool = False
 
 
 def border_band(shape: tuple[int, ...], width: int = 3) -> Array:

@@ -11,7 +11,7 @@ import numpy as np
 from cell_protocol.messages.base import Array
 from cell_vision.hands import without_hand
 from cell_vision.mixture import Mixture, log_colour, quadratic_terms
-from cell_vision.regions import border_band, box_around, grown, largest_regions, shrunk, sides_touched
+from cell_vision.regions import Figure, border_band, box_around, grown, largest_regions, shrunk, sides_touched
 
 MOST_OBJECTS = 6
 _COARSE_SIDE = 80
@@ -38,20 +38,19 @@ _SAME_SURFACE = 0.35  # a difference of hue, as a share of the saturation
 _NEARBY = (7, 7)
 
 
-def find_objects(pixels: Array) -> list[Array]:
-    """A mask for each object, largest first."""
+def find_objects(pixels: Array) -> list[Figure]:
+    """Largest first."""
     height, width = pixels.shape[:2]
     step = max(1, round((height * width) ** 0.5 / _COARSE_SIDE))
     if min(height, width) < 8 * step:
         return []
     colours = log_colour(cv2.resize(pixels, (width // step, height // step), interpolation=cv2.INTER_AREA))
-    regions = largest_regions(_figure(colours), MOST_OBJECTS)
-    regions = [part for region in regions for part in without_hand(region, colours)]
-    masks = [_sharpened(region, pixels) for region in _objects_among(regions)]
-    return sorted(masks, key=cv2.countNonZero, reverse=True)
+    regions = largest_regions(_foreground(colours), MOST_OBJECTS)
+    figures = _objects_among([part for region in regions for part in without_hand(region, colours)])
+    return [Figure(_sharpened(mask, pixels), held) for mask, held in figures]
 
 
-def _figure(colours: Array) -> Array:
+def _foreground(colours: Array) -> Array:
     shape = colours.shape[:2]
     terms = quadratic_terms(colours)
     edges = cv2.transform(cv2.morphologyEx(colours, cv2.MORPH_GRADIENT, np.ones((2, 2))), np.array([[1, 0.5, 0.5]]))
@@ -116,12 +115,16 @@ def _without_false_holes(figure: Array, strangeness: Array) -> Array:
     return figure.view(np.uint8)
 
 
-def _objects_among(regions: list[Array]) -> list[Array]:
-    """Leave out specks, and the clutter that reaches in from outside while something lies wholly in view."""
-    areas = [cv2.countNonZero(region) for region in regions]
-    large = [r for r, area in zip(regions, areas, strict=True) if area >= _SMALLEST_BESIDE_LARGEST * max(areas)]
-    whole = [r for r in large if sides_touched(r).sum() < cv2.countNonZero(r) ** 0.5 * 0.75]
-    return (whole or large)[:MOST_OBJECTS]
+def _objects_among(figures: list[Figure]) -> list[Figure]:
+    """Leave out specks, and the clutter that reaches in from outside while something lies more fully in view."""
+    least = _SMALLEST_BESIDE_LARGEST * max(map(_area, figures), default=0)
+    large = [figure for figure in figures if _area(figure) >= least]
+    in_view = [figure for figure in large if sides_touched(figure.mask).sum() < 0.75 * _area(figure) ** 0.5]
+    return sorted(in_view or large, key=_area, reverse=True)[:MOST_OBJECTS]
+
+
+def _area(figure: Figure) -> int:
+    return cv2.countNonZero(figure.mask)
 
 
 def _sharpened(region: Array, pixels: Array) -> Array:

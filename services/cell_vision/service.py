@@ -47,10 +47,14 @@ class _Recording:
 
 
 class VisionService(Service):
-    def __init__(self, settings: Settings, eye: Eye | None = None) -> None:
+    def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
         cv2.setNumThreads(1)  # the pictures are too small to gain from more
-        self.eye = eye or (PAPER_EYE if settings.method == "paper" else DEFAULT_EYE)
+        self.eye = PAPER_EYE if settings.method == "paper" else DEFAULT_EYE
+        if settings.vision.dinov2 is not None:
+            from cell_vision.dinov2 import with_appearance  # imports torch
+
+            self.eye = with_appearance(self.eye, settings.vision.dinov2)
         self._recordings: dict[str, _Recording] = {}
         self._remembered: dict[str, list[View]] = {}
 

@@ -14,10 +14,10 @@ from cell_vision.views import Eye, View, digest, unlikeness
 # In seconds.
 _LONGEST_OCCLUSION = 1.0
 _LONGEST_GAP = 10.0  # between two pictures
-_PROBATION = 0.55  # how long a newcomer waits for its name while a known object is missing
+_PROBATION = 0.55  # how long a newcomer waits for its name if it may be a bad glimpse
 
 _MOST_TRACKS = 24
-_SHADES_TOLERANCE = 0.15
+_SHADES_TOLERANCE = 0.11
 _LEAST_SHAPE_TOLERANCE = 0.06
 _FAR = 0.5  # of the picture's side
 
@@ -41,9 +41,10 @@ class Tracker:
             self._jumps.append(unlikeness(views[0], self._previous)[1])
         self._previous = views
         # With no known object missing, a newcomer cannot be a bad glimpse of one.
-        doubtful = any(track.name and track not in present for track in self._tracks) and elapsed < _PROBATION
+        missing = any(track.name and track not in present for track in self._tracks)
         sightings, view_sets = [], []
         for track in present:
+            doubtful = (missing or not track.latest.whole) and 0 < elapsed < _PROBATION
             if track.name is None and (not doubtful or time - track.born >= _PROBATION):
                 # Not a count, which would give old names again when a live stream is taken up after a restart.
                 track.name = digest(f"{track.latest.id} {time}".encode())[:10]
@@ -81,7 +82,9 @@ class Tracker:
 
 def _cost(view: View, track: Track, tolerance: Array) -> float:
     """Infinite if the view cannot be of this object. Of look-alikes the nearer wins, and a known one before a new."""
-    change = math.hypot(*unlikeness(view, [track.latest, *track.views]) / tolerance)
+    shades, shape = unlikeness(view, [track.latest, *track.views]) / tolerance
+    # Half out of the picture, it has no shape to go by.
+    change = math.hypot(shades, shape) if view.whole and track.latest.whole else shades
     if change > 1:
         return math.inf
-    return change + math.dist(view.centre, track.latest.centre) / _FAR + (track.name is None)
+    return float(change) + math.dist(view.centre, track.latest.centre) / _FAR + (track.name is None)

@@ -12,7 +12,7 @@ from cell_protocol.messages.base import Array
 from cell_protocol.messages.seeing import Channel, Metric, ViewSet
 from cell_vision.colour import fingerprint
 from cell_vision.histograms import unit
-from cell_vision.regions import boundary, box_around, resampled, sides_touched
+from cell_vision.regions import Figure, boundary, box_around, resampled, sides_touched
 
 VIEWS_IN_SET = 15
 MOST_VIEWS = 3 * VIEWS_IN_SET
@@ -39,6 +39,7 @@ class View:
     looks: tuple[Array, Array]
     """Its shades and its shape, as unit vectors: what the object is known again by."""
     box: tuple[slice, slice]
+    held: bool
     whole: bool
     """Whether it keeps clear of the picture's edges."""
     place: complex
@@ -56,12 +57,12 @@ class View:
 class Eye:
     """A way of seeing. Its descriptors include one named `shape`."""
 
-    find_objects: Callable[[Array], list[Array]]
+    find_objects: Callable[[Array], list[Figure]]
     descriptors: tuple[Descriptor, ...]
 
     def views(self, pixels: Array, picture_id: str) -> list[View]:
         """Largest first."""
-        return [self._view(f"{picture_id}.{n}", pixels, mask) for n, mask in enumerate(self.find_objects(pixels))]
+        return [self._view(f"{picture_id}.{n}", pixels, *found) for n, found in enumerate(self.find_objects(pixels))]
 
     def view_set(self, name: str, views: Sequence[View], picture: bytes, *more: Channel) -> ViewSet:
         ids = [view.id for view in views]
@@ -73,7 +74,7 @@ class Eye:
         identity = digest(content, *(channel.values.tobytes() for channel in more))
         return ViewSet(id=identity, object=name, views=ids, channels=[*channels, *more], picture=picture)
 
-    def _view(self, name: str, pixels: Array, mask: Array) -> View:
+    def _view(self, name: str, pixels: Array, mask: Array, held: bool) -> View:
         values = {descriptor.name: descriptor.describe(pixels, mask) for descriptor in self.descriptors}
         height, width = mask.shape
         box = box_around(mask)
@@ -86,6 +87,7 @@ class Eye:
             values=values,
             looks=(fingerprint(pixels, mask), unit(values["shape"])),
             box=box,
+            held=held,
             whole=not sides_touched(mask).any(),
             place=complex(x, y),
             size=moments["m00"] ** 0.5,
