@@ -8,6 +8,7 @@ from cell.pipeline import Pipeline, new_request
 from cell.tables import called, print_json, print_table
 from cell_media.sound import sound_messages
 from cell_protocol.messages.base import Recording
+from cell_protocol.settings import Settings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,15 +18,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    hear(options.settings_from(args), args.audio, args.json)
+
+
+def hear(settings: Settings, sources: list[str], as_json: bool) -> None:
     rows: list[tuple[str, ...]] = []
-    with Pipeline(options.settings_from(args), writable=False) as pipeline:
+    with Pipeline(settings, writable=False) as pipeline:
         names = {entry.id: called(entry) for entry in pipeline.lexicon().entries}
-        for source in args.audio:
+        for source in sources:
             recording = Recording(id=new_request(), source=source, purpose="hear")
             words = pipeline.hear(sound_messages(recording, Path(source))).words
-            if args.json:
+            if as_json:
                 print_json({"source": source, "words": words})
             found = [(source, w.entry, names[w.entry], f"{w.start:.2f}–{w.end:.2f}", f"{w.score:.2f}") for w in words]
             rows += found or [(source, "", "unknown", "", "")]
-    if not args.json:
+    if not as_json:
         print_table(["recording", "entry", "word", "seconds", "score"], rows)

@@ -8,6 +8,7 @@ from cell.pipeline import Pipeline, new_request
 from cell.tables import called, print_json, print_table
 from cell_media.pictures import image_messages
 from cell_protocol.messages.base import Recording
+from cell_protocol.settings import Settings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,15 +18,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    name(options.settings_from(args), args.images, args.json)
+
+
+def name(settings: Settings, sources: list[str], as_json: bool) -> None:
     rows: list[tuple[str, ...]] = []
-    with Pipeline(options.settings_from(args), writable=False) as pipeline:
+    with Pipeline(settings, writable=False) as pipeline:
         names = {entry.id: called(entry) for entry in pipeline.lexicon().entries}
-        for source in args.images:
+        for source in sources:
             recording = Recording(id=new_request(), images=source, purpose="name")
             named = pipeline.name(image_messages(recording, Path(source)))
-            if args.json:
+            if as_json:
                 print_json({"source": source, "names": named.names})
             found = [(source, name.entry, names[name.entry], f"{name.score:.2f}") for name in named.names]
             rows += found or [(source, "", "no object in view" if named.object is None else "unknown", "")]
-    if not args.json:
+    if not as_json:
         print_table(["pictures", "entry", "word", "score"], rows)

@@ -1,5 +1,7 @@
 """From one stretch of speech to a word: find its core, pool its examples, and move its ends to where they agree."""
 
+import math
+
 import numpy as np
 
 from cell_ltm import information
@@ -47,7 +49,7 @@ def _cores(judge: Judge, candidates: list[Candidate]) -> list[Candidate]:
 
 def _pieces(template: Array, size: int) -> list[Array]:
     spare = len(template) - size
-    starts = np.linspace(0, spare, 1 - (-spare // (size // 2))).astype(int) if spare > 1 else []
+    starts = np.linspace(0, spare, 1 + math.ceil(2 * spare / size) if spare > 1 else 0).astype(int)
     return [template[start : start + size] for start in starts]
 
 

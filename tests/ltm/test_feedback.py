@@ -1,0 +1,75 @@
+from pathlib import Path
+
+import pytest
+from msgspec.structs import replace
+
+from cell.pipeline import Pipeline, new_request
+from cell_protocol.errors import CellError
+from cell_protocol.messages.lexicon import Feedback
+from tests.percepts import NAMES, Teacher, spelled
+
+
+def give(pipeline, action, target, label=None):
+    return pipeline.feedback(Feedback(request=new_request(), action=action, target=target, label=label))
+
+
+def on_disk(settings):
+    return b"".join(path.read_bytes() for path in Path(settings.memory).parent.iterdir())
+
+
+def test_verdicts_and_labels_outlast_restarts_and_more_learning(settings):
+    with Pipeline(settings) as pipeline:
+        entries = spelled(pipeline.remember(Teacher().lesson()))
+        give(pipeline, "reject", entries["dukz"].id)
+        give(pipeline, "label", entries["jamb"].id, "=1+1 [b]é")
+    with Pipeline(settings) as pipeline:
+        later = spelled(pipeline.remember(Teacher(1).lesson()))
+    assert set(later) == {"pferd", "jamb", "quix"}
+    assert later["jamb"].label == "=1+1 [b]é"
+
+
+def test_verdicts_move_the_threshold(pipeline):
+    teacher = Teacher()
+    lexicon = pipeline.remember([*teacher.lesson(), teacher.episode("cup", ["hjelp"], said=8)])
+    doubted = next(entry for entry in lexicon.entries if not entry.accepted)
+    lowered = give(pipeline, "confirm", doubted.id)
+    assert lowered.threshold < lexicon.threshold
+    assert doubted.id in [entry.id for entry in lowered.listed()]
+    assert give(pipeline, "reject", lexicon.entries[0].id).threshold > lowered.threshold
+
+
+def test_a_forgotten_word_stays_forgotten_until_it_is_taught_again(settings):
+    with Pipeline(settings) as pipeline:
+        give(pipeline, "forget", spelled(pipeline.remember(Teacher().lesson()))["quix"].id)
+    with Pipeline(settings) as pipeline:
+        assert set(spelled(pipeline.remember(Teacher(1).lesson(NAMES[:3])))) == set(NAMES[:3])
+        assert "quix" in spelled(pipeline.remember(Teacher(2).lesson(objects=4)))
+
+
+@pytest.mark.parametrize("method", ["cell", "paper"])
+@pytest.mark.parametrize("action", ["forget-speaker", "forget-recording"])
+def test_forgetting_takes_the_sound_and_pictures_out_of_the_file(settings, action, method):
+    private = Teacher(1).lesson(objects=1, speaker="child 7")[0]
+    scene, speech = private
+    traces = [utterance.sound[100:116].tobytes() for utterance in speech.utterances] + [scene.view_sets[0].picture]
+    with Pipeline(replace(settings, method=method)) as pipeline:
+        pipeline.remember([private, *Teacher().lesson()])
+        assert sum(trace in on_disk(settings) for trace in traces) >= len(traces) - 1  # one may straddle two pages
+        lexicon = give(pipeline, action, "child 7" if action == "forget-speaker" else speech.recording.source)
+        assert not any(trace in on_disk(settings) for trace in [*traces, b"child 7", speech.recording.source.encode()])
+        assert "dukz" in spelled(lexicon)
+        assert pipeline.remember([private]).utterances == lexicon.utterances == 96
+
+
+def test_forgetting_everything_leaves_an_empty_memory_that_learns_again(pipeline):
+    pipeline.remember(Teacher().lesson(speaker="a"))
+    assert not give(pipeline, "forget-speaker", "a").entries
+    assert set(spelled(pipeline.remember(Teacher(1).lesson()))) == set(NAMES[:4])
+
+
+@pytest.mark.parametrize(("action", "target"), [("confirm", "e999"), ("forget-speaker", ""), ("forget-recording", "x")])
+def test_an_unknown_target_is_refused_and_changes_nothing(pipeline, action, target):
+    before = pipeline.remember(Teacher().lesson())
+    with pytest.raises(CellError, match=repr(target)):
+        give(pipeline, action, target)
+    assert pipeline.lexicon().entries == before.entries
