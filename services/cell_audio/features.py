@@ -32,7 +32,7 @@ class Frames(NamedTuple):
 
 @numba.njit(cache=True, nogil=True)
 def band_powers(
-    spectra: NDArray[np.complex64], filters: NDArray[np.float32], extents: NDArray[np.int64]
+    spectra: NDArray[np.complexfloating], filters: NDArray[np.float32], extents: NDArray[np.int64]
 ) -> NDArray[np.float64]:
     """A matrix product would round differently for different numbers of frames."""
     powers = np.zeros((len(spectra), len(filters)))

@@ -5,7 +5,6 @@ from numpy.typing import NDArray
 
 from cell_protocol.messages.base import SAMPLE_RATE
 
-
 WINDOW = 320
 HOP = 160
 FFT_SIZE = 512

@@ -60,7 +60,7 @@ class PhonemeHmms:
             self.log_likelihoods(state_posteriors),
             np.log(self.stay),
             np.log1p(-self.stay),
-            BIGRAM_WEIGHT * np.log(self.bigram) - PHONEME_PENALTY,
+            np.asarray(BIGRAM_WEIGHT * np.log(self.bigram) - PHONEME_PENALTY, np.float32),
             first_states(len(self.bigram)),
         )
         starts = phoneme_starts(states)

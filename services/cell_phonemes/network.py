@@ -11,6 +11,7 @@ from torch.nn import functional
 
 BANDS = 40
 WIDTH = 256
+SPAN = 5  # steps that one block sees
 EMBEDDING_SIZE = 64
 FRAMES_PER_STEP = 2
 DELAY_STEPS = 4  # with the second frame of a step and the analysis window, 100 ms of look-ahead
@@ -56,33 +57,36 @@ def relative_to_level(filterbank: Tensor, state: State) -> tuple[Tensor, Tensor]
 class Block(nn.Module):
     """A filter along time for each channel, then a feed-forward layer. Its output lags by `ahead` steps."""
 
-    def __init__(self, name: str, span: int, ahead: int, dropout: float) -> None:
+    def __init__(self, ahead: int, dropout: float) -> None:
         super().__init__()
-        self.name, self.span, self.ahead, self.dropout = name, span, ahead, dropout
-        self.filter = nn.Conv2d(WIDTH, WIDTH, (span, 1), groups=WIDTH)
+        self.ahead, self.dropout = ahead, dropout
+        self.taps = nn.Parameter(torch.randn(SPAN, WIDTH) / SPAN)
+        self.offset = nn.Parameter(torch.zeros(WIDTH))
         self.norm = nn.LayerNorm(WIDTH)
         self.expand = nn.Linear(WIDTH, 2 * WIDTH)
         self.contract = nn.Linear(2 * WIDTH, WIDTH)
 
-    def forward(self, steps: Tensor, state: State) -> Tensor:
-        joined = with_history(steps, self.span - 1, state, self.name)
-        # Seen as an image one pixel wide, the steps are already in channels-last order and need no copy.
-        filtered = self.filter(joined[:, :, None].permute(0, 3, 1, 2)).permute(0, 2, 3, 1)[:, :, 0]
+    def forward(self, joined: Tensor) -> Tensor:
+        """`joined` begins with SPAN - 1 steps of history."""
+        shifted = [joined.narrow(1, shift, joined.shape[1] - SPAN + 1) for shift in range(SPAN)]
+        filtered: Tensor = self.offset  # on few steps, these sums are much quicker than a convolution layer
+        for steps, tap in zip(shifted, self.taps.unbind(), strict=True):
+            filtered = torch.addcmul(filtered, steps, tap)
         hidden = functional.dropout(functional.silu(self.expand(self.norm(filtered))), self.dropout, self.training)
         change: Tensor = self.contract(hidden)
-        return joined.narrow(1, self.span - 1 - self.ahead, steps.shape[1]) + change
+        return shifted[-1 - self.ahead] + change
 
 
 class PhonemeNetwork(nn.Module):
-    def __init__(self, states: int, dropout: float = 0.0, tap: int = 0) -> None:
+    def __init__(self, states: int, dropout: float = 0.0, tap: int = 1) -> None:
         super().__init__()
         self.tap = tap
         self.states = states
         self.stem = nn.Linear((3 * FRAMES_PER_STEP + 1) * BANDS, WIDTH)
-        self.local = nn.ModuleList(Block(f"local{i}", 5, ahead, dropout) for i, ahead in enumerate([0, 1, 1, 1]))
+        self.local = nn.ModuleList(Block(ahead, dropout) for ahead in (0, 1, 1, 1))
         self.recurrent_norm = nn.LayerNorm(WIDTH)
         self.recurrent = nn.LSTM(WIDTH, WIDTH, batch_first=True)
-        self.late = nn.ModuleList(Block(f"late{i}", 5, 0, dropout) for i in range(2))
+        self.late = nn.ModuleList(Block(ahead, dropout) for ahead in (0, 0))
         self.dropout = nn.Dropout(dropout)
         self.output_norm = nn.LayerNorm(WIDTH)
         self.output = nn.Linear(WIDTH, FRAMES_PER_STEP * states)
@@ -98,19 +102,18 @@ class PhonemeNetwork(nn.Module):
         frames, spectrum = relative_to_level(filterbank, state)
         frames = with_history(frames, 2, state, "stem")
         steps = self.stem(torch.cat([frames[:, :-2], frames[:, 1:-1], frames[:, 2:], spectrum], 2)).float()
-        for block in self.local:
-            steps = block(steps, state)
+        for number, block in enumerate(self.local):
+            steps = block(with_history(steps, SPAN - 1, state, f"local{number}"))
         local = steps
         steps = steps + self.dropout(self._recur(self.recurrent_norm(steps), state))
-        for block in self.late:
-            steps = block(steps, state)
+        for number, block in enumerate(self.late):
+            steps = block(with_history(steps, SPAN - 1, state, f"late{number}"))
         embedding = functional.normalize(self.embed(steps if self.tap else local).float(), dim=2)
         scores = self.output(self.output_norm(steps)).float()
         return Output(scores.reshape(len(scores), filterbank.shape[1], -1), embedding)
 
     def _recur(self, steps: Tensor, state: State) -> Tensor:
         memory = tuple(state["recurrent"].permute(1, 0, 2)[:, None].contiguous()) if "recurrent" in state else None
-        with torch.autocast(steps.device.type, enabled=False):
-            output, memory = self.recurrent(steps.float(), memory)
+        output, memory = self.recurrent(steps, memory)
         state["recurrent"] = torch.cat(memory).permute(1, 0, 2).detach()
         return torch.as_tensor(output)
