@@ -130,6 +130,7 @@ def _run(condition: str, settings: Settings, subject: Subject, seed: int, scratc
             subject.truth,
             subject.probes,
             messages=lambda probe: read_percepts(percept_file(scratch, probe, settings)),
+            played=subject.truth.words,
         )
         with closing(Memory(settings.memory)) as memory, memory.transaction():
             network = memory.fact("speech_model", SpeechModel)

@@ -44,10 +44,13 @@ def score(
     probes: Iterable[Probe] = (),
     top: int | None = None,
     messages: Callable[[Probe], Iterable[Message]] = Probe.messages,
+    played: Iterable[str] = (),
 ) -> Score:
-    """The accepted entries, or the best `top`. `messages` may give a probe's percepts, if they are at hand."""
+    """The accepted entries, or the best `top`. `messages` may give a probe's percepts, if they are at hand.
+
+    Sounds that were `played` count even if the learner found no speech in them."""
     with closing(Memory(settings.memory)) as memory, memory.transaction():
-        truth = truth.about(moment.source for moment in memory.moments())
+        truth = truth.about([*played, *(moment.source for moment in memory.moments())])
         claims = _claims(memory, truth, top)
     verdicts = {claim.entry: judge(claim, truth) for claim in claims}
     grounded = settings.method != "recur"

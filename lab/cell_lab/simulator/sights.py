@@ -46,16 +46,16 @@ class Showing:
             yield render(replace(scene, toys=tuple(toys)), camera)
 
     def _moved(self, placed: Placed, time: float) -> Placed:
-        if self.motion == "bouncing":
-            return replace(placed, lift=0.04 * abs(np.sin(3.5 * time)))
-        if self.motion == "sliding":
-            return replace(placed, x=placed.x + 0.03 * np.sin(3.5 * time))
         if self.motion == "spinning":  # tilted, or a bottle's spin could not be seen
             return replace(placed, yaw=placed.yaw + 5 * time, tilt=0.35, lift=0.01)
-        if self.cue == "moved":
-            wave = np.sin(3 * time)
-            return replace(placed, x=placed.x + 0.015 * wave, lift=0.03 * wave**2, yaw=placed.yaw + 0.4 * time)
-        return placed if self.others else replace(placed, yaw=placed.yaw + 0.4 * time)
+        if self.cue in (None, "moved"):  # it turns slowly, so that all its sides are seen
+            placed = replace(placed, yaw=placed.yaw + 0.4 * time)
+        wave = np.sin(3.5 * time)
+        if self.motion == "bouncing":
+            return replace(placed, lift=0.04 * abs(wave))
+        if self.motion == "sliding":
+            return replace(placed, x=placed.x + 0.03 * wave)
+        return replace(placed, x=placed.x + 0.015 * wave, lift=0.03 * wave**2) if self.cue == "moved" else placed
 
     def _arrange(self, rng: np.random.Generator, yaw: float) -> tuple[Scene, Camera]:
         places = (np.arange(len(self.others) + 1) - len(self.others) / 2) * _SPACING_M
