@@ -36,7 +36,10 @@ export const socket = (path, query) =>
 
 export const entryPath = (id) => `/lexicon/${encodeURIComponent(id)}`;
 
-export const bytesOf = (base64) => Uint8Array.from(atob(base64), (character) => character.charCodeAt(0));
+export function bytesOf(base64) {
+  const text = atob(base64);
+  return new Uint8Array(text.length).map((_, index) => text.charCodeAt(index));
+}
 
 function askForToken() {
   const dialog = $("#sign-in");

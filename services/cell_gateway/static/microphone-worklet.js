@@ -10,7 +10,7 @@ registerProcessor(
       for (const sample of samples ?? []) {
         this.chunk[this.filled++] = 32767 * Math.max(-1, Math.min(1, sample));
         if (this.filled === this.chunk.length) {
-          this.port.postMessage(this.chunk);
+          this.port.postMessage({ samples: this.chunk, time: currentTime });
           this.filled = 0;
         }
       }

@@ -1,7 +1,7 @@
 // The browser's microphone and camera.
 
 import { toast } from "./dom.js";
-import { isPlaying } from "./player.js";
+import { wasPlaying } from "./player.js";
 
 const MAX_RECORDING_SECONDS = 60;
 const ADVICE = {
@@ -10,7 +10,7 @@ const ADVICE = {
   NotReadableError: "Another program is using the microphone or camera. Close it, then try again.",
 };
 
-/** `onChunk` gets int16 samples and their level from 0 to 1, ten times a second: silence while the page plays. */
+/** Ten times a second, `onChunk` gets int16 samples (silence while the page plays), their level, and their age. */
 export async function openDevices({ camera = false, onChunk, onLost }) {
   if (!navigator.mediaDevices) throw new Error("Browsers give the microphone only to localhost or HTTPS. Open one of those.");
   const context = new AudioContext();
@@ -28,9 +28,10 @@ export async function openDevices({ camera = false, onChunk, onLost }) {
   }
   const mono = { numberOfOutputs: 0, channelCount: 1, channelCountMode: "explicit" };
   const chunks = new AudioWorkletNode(context, "chunks", mono);
-  chunks.port.onmessage = ({ data }) => {
-    if (isPlaying()) data.fill(0);
-    onChunk(data, Math.sqrt(data.reduce((peak, sample) => Math.max(peak, sample), 0) / 32767));
+  chunks.port.onmessage = ({ data: { samples, time } }) => {
+    const age = context.currentTime - time;
+    if (wasPlaying(age)) samples.fill(0);
+    onChunk(samples, Math.sqrt(samples.reduce((peak, sample) => Math.max(peak, sample), 0) / 32767), age);
   };
   context.createMediaStreamSource(stream).connect(chunks);
   await context.resume();

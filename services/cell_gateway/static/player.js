@@ -10,7 +10,7 @@ let context;
 const deafen = (seconds) => (deafUntil = Math.max(deafUntil, performance.now() + 1000 * seconds));
 tabs.onmessage = ({ data }) => deafen(data);
 
-export const isPlaying = () => performance.now() < deafUntil;
+export const wasPlaying = (secondsAgo) => performance.now() - 1000 * secondsAgo < deafUntil;
 
 /** Resolves when the sound has ended. */
 export async function playWav(bytes) {

@@ -9,11 +9,20 @@ import { lexicon, onLexicon, picturePath, titleOf, titles, token } from "./words
 
 const LONGEST_SIDE = 320;
 const BACKLOG_BYTES = 200_000; // on a slow network, pictures give way to sound
+const STALE_SECONDS = 0.3; // sound that waited longer would give the next picture a wrong time
 const WORDS_SHOWN = 12;
 const [button, video, canvas] = [$("#teach-live"), $("#preview"), html("canvas")];
 let devices, connection, rig;
 
 export const isOwnRig = (name) => name === rig;
+
+/** Not as a Blob: each of those waits its turn to be read, and a busy browser falls far behind. */
+function sendMarked(letter, bytes) {
+  const message = new Uint8Array(1 + bytes.length);
+  message[0] = letter.charCodeAt(0);
+  message.set(bytes, 1);
+  connection.send(message);
+}
 
 /** The gateway dates a picture by the sound that came before it, so it is taken and sent without waiting. */
 function sendPicture() {
@@ -21,14 +30,14 @@ function sendPicture() {
   const scale = Math.min(1, LONGEST_SIDE / Math.max(video.videoWidth, video.videoHeight));
   [canvas.width, canvas.height] = [video.videoWidth * scale, video.videoHeight * scale];
   canvas.getContext("2d", { willReadFrequently: true }).drawImage(video, 0, 0, canvas.width, canvas.height);
-  connection.send(new Blob(["P", bytesOf(canvas.toDataURL("image/jpeg", 0.9).split(",")[1])]));
+  sendMarked("P", bytesOf(canvas.toDataURL("image/jpeg", 0.9).split(",")[1]));
 }
 
-function onChunk(samples, level) {
+function onChunk(samples, level, age) {
   $("#level").value = level;
   if (connection?.readyState !== WebSocket.OPEN) return;
-  connection.send(new Blob(["S", samples]));
-  sendPicture();
+  sendMarked("S", new Uint8Array(samples.buffer));
+  if (age < STALE_SECONDS) sendPicture();
 }
 
 function show(teaching) {
