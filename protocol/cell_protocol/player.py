@@ -5,7 +5,7 @@ import math
 import secrets
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple, Protocol
 
 from cell_protocol.bus import Bus
@@ -132,19 +132,20 @@ class Player:
             raise
 
     def _send(self, playable: Playable) -> None:
-        messages = iter(playable.messages())
-        while True:
-            try:
-                self.bus.publish(next(messages), take=self._take.id)
-            except StopIteration:
-                return
-            except CellError as error:
-                self._leave_out(playable.recording, str(error))
-                return
+        for _ in self._published(playable):
             self._uncued += 1
             if self._uncued == BATCH:
                 self._await_answers()
                 self._cue()
+
+    def _published(self, playable: Playable) -> Iterator[None]:
+        """Yields after each message. A file that cannot be read to its end is left out."""
+        try:
+            for message in playable.messages():
+                self.bus.publish(message, take=self._take.id)
+                yield
+        except CellError as error:
+            self._leave_out(playable.recording, str(error))
 
     def _leave_out(self, recording: Recording, reason: str) -> None:
         self.left_out[recording.id] = reason

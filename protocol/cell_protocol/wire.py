@@ -124,4 +124,7 @@ def decode(frames: Sequence[Frame], kind: type[Message]) -> tuple[Envelope, Mess
     envelope = unpack(frames[:1], Envelope)
     if envelope.version != VERSION:
         raise MalformedError(f"{envelope.producer} speaks version {envelope.version} of the protocol, not {VERSION}")
-    return envelope, unpack([envelope.body, *frames[1:]], kind)
+    message = unpack([envelope.body, *frames[1:]], kind)
+    if not math.isfinite(getattr(message, "start", None) or getattr(message, "time", None) or 0):
+        raise MalformedError(f"malformed {kind.__name__}: its time is not finite")
+    return envelope, message

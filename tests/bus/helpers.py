@@ -7,6 +7,7 @@ import threading
 import time
 from contextlib import contextmanager
 
+from cell.running.launcher import DEMO
 from cell.running.locating import free_address
 from cell_protocol.bus import Bus
 from cell_protocol.messages.control import Cue, Resend
@@ -41,6 +42,15 @@ def serving(name, service, inputs, address):
         finally:
             stop.set()
             thread.join()
+
+
+def small_corpus(folder, rows):
+    """The manifest of the demo's first rows."""
+    header, *lines = (DEMO / "manifest.csv").read_text().splitlines()
+    for name in ("audio", "objects"):
+        (folder / name).symlink_to(DEMO / name)
+    (folder / "manifest.csv").write_text("\n".join([header, *lines[:rows]]))
+    return folder / "manifest.csv"
 
 
 def eventually(condition, seconds=120):

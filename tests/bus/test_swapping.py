@@ -1,0 +1,67 @@
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+from cell.cli import main
+from cell.corpus import read_corpus
+from cell.running.launcher import learn_on_bus
+from cell_protocol.messages.seeing import Reading
+from cell_protocol.roles import ROLES
+from cell_protocol.settings import Settings
+from tests.bus.helpers import small_corpus
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+JAVASCRIPT = ["node", str(EXAMPLES / "javascript/vision.js")]
+needs_node = pytest.mark.skipif(
+    not (shutil.which("node") and (EXAMPLES / "javascript/node_modules").exists()),
+    reason="needs: npm install --prefix examples/javascript",
+)
+
+
+@pytest.fixture(autouse=True)
+def leave_logging_alone(monkeypatch):
+    monkeypatch.setattr("cell.commands.conform.log_as", lambda _: None)
+
+
+@pytest.mark.parametrize("role", ROLES)
+def test_each_of_our_services_conforms(role):
+    assert main(["conform", role, "--", "cell", "serve", role]) == 0
+
+
+@pytest.mark.parametrize(
+    ("fault", "complaint"),
+    [
+        ("never-ends", "must say `last`"),
+        ("not-a-number", "rasta holds NaN"),
+        ("random", "different output"),
+        ("careless", "went on handling a take"),
+    ],
+)
+def test_a_service_that_is_broken_on_purpose_is_told_how(fault, complaint, capsys):
+    assert main(["conform", "audio", "--", sys.executable, str(Path(__file__).parent / "faulty_audio.py"), fault]) == 1
+    assert complaint in capsys.readouterr().out
+
+
+def test_a_command_that_never_joins_does_not_conform(capsys):
+    assert main(["conform", "--patience", "1", "audio", "--", "sleep", "100"]) == 1
+    assert "no heartbeat" in capsys.readouterr().out
+
+
+@needs_node
+def test_the_javascript_service_conforms():
+    assert main(["conform", "vision", "--", *JAVASCRIPT]) == 0
+
+
+@needs_node
+def test_the_examples_take_a_real_place_in_the_pipeline(tmp_path):
+    rows, witness = read_corpus(small_corpus(tmp_path, 8)), []
+
+    def listen(supervisor):
+        witness[:] = [supervisor.heartbeats.get("brightness")]
+
+    swaps = {"vision": JAVASCRIPT, "brightness": [sys.executable, str(EXAMPLES / "brightness.py")]}
+    lexicon = learn_on_bus(Settings(memory=str(tmp_path / "m.sqlite"), method="paper"), rows, swaps, meanwhile=listen)
+    assert lexicon.entries and {entry.channel for entry in lexicon.entries} == {"colour"}  # ours would give shape
+    assert witness[0].sent[Reading.topic] > 0

@@ -1,0 +1,231 @@
+"""The player and the runner, with two toy services whose result shows any loss, repeat or change of order."""
+
+import random
+import time
+from contextlib import ExitStack, contextmanager
+
+import numpy as np
+import pytest
+
+from cell_protocol import player
+from cell_protocol.bus import Bus
+from cell_protocol.errors import CellError
+from cell_protocol.messages.base import Recording
+from cell_protocol.messages.control import Cue, Resend
+from cell_protocol.messages.hearing import Sound
+from cell_protocol.messages.learning import Consolidate, Experience, Hypothesis, Recall, Recollection, Stored
+from cell_protocol.messages.lexicon import Lexicon, Refusal
+from cell_protocol.player import PLAYER_INPUTS, Clip, Player
+from cell_protocol.service import Service
+from tests.bus.helpers import eventually, serving
+
+
+def chunk(recording, number, last=False):
+    return Sound(
+        recording=recording, start=number, rate=8000, samples=np.zeros(0, np.float32), first=not number, last=last
+    )
+
+
+def clips(count, chunks):
+    recordings = [Recording(id=f"r{number}") for number in range(count)]
+    return [Clip(one, [chunk(one, number, number == chunks - 1) for number in range(chunks)]) for one in recordings]
+
+
+class Relay(Service):
+    poison = ()
+
+    def handle(self, sound):
+        if sound.recording.id in self.poison:
+            raise ValueError("poison")
+        hypothesis = Hypothesis(utterance=str(int(sound.start)), start=0, end=1)
+        yield Experience(recording=sound.recording, hypotheses=[hypothesis], last=sound.last)
+
+
+class Store(Service):
+    def __init__(self):
+        self.kept, self.whole, self.full = {}, [], False
+
+    def handle(self, message):
+        if isinstance(message, Recall):
+            yield Recollection(request=message.request, rig=message.rig, recordings=self.whole, recent=[])
+        elif isinstance(message, Consolidate):
+            yield Lexicon(request=message.request, method="toy", entries=[], utterances=len(self.kept))
+        elif self.full:
+            yield Refusal(request=message.recording.id, reason="the disk is full")
+        else:
+            self.kept.setdefault((message.recording.id, int(message.hypotheses[0].utterance)))
+            self.whole += [message.recording.id] * message.last
+            yield Stored(recording=message.recording, utterances=0, until=0, last=message.last)
+
+
+STORE_INPUTS = [Recall, Consolidate, Experience]
+
+
+@contextmanager
+def stage(address, relay, store, **options):
+    with (
+        serving("relay", relay, [Sound], address) as first,
+        serving("ltm", store, STORE_INPUTS, address) as second,
+        Bus("player", PLAYER_INPUTS, address) as bus,
+    ):
+        yield Player(bus, cast=["relay", "ltm"], patience=60, **options), [first, second, bus]
+
+
+def everything(count, chunks, but=()):
+    return [(f"r{number}", at) for number in range(count) for at in range(chunks) if number not in but]
+
+
+def lose(bus, should):
+    """Makes a member lose the incoming messages whose stream `should` picks."""
+    accept = bus._accept
+    bus._accept = lambda frames: None if should(bytes(frames[0])) else accept(frames)
+
+
+def test_a_stalling_consumer_loses_nothing_of_far_more_than_the_queues_hold(address):
+    class Stalling(Store):
+        def handle(self, message):
+            time.sleep(1.5 * (len(self.kept) == 10))
+            return super().handle(message)
+
+    store = Stalling()
+    with stage(address, Relay(None), store) as (playing, members):
+        assert playing.play(clips(4, 1000)).utterances == 4000
+    assert list(store.kept) == everything(4, 1000)
+    assert [(bus.health.lost, bus.health.failed) for bus in members] == [(0, 0)] * 3
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_random_losses_anywhere_change_nothing(address, seed, monkeypatch):
+    monkeypatch.setattr(player, "CUE_AGAIN_SECONDS", 0.1)
+    store = Store()
+    with stage(address, Relay(None), store) as (playing, members):
+        for number, bus in enumerate(members):
+            chance = random.Random(3 * seed + number)
+            lose(bus, lambda stream, chance=chance: not stream.startswith(b"resend") and chance.random() < 0.005)
+        playing.play(clips(60, 5))
+    assert list(store.kept) == everything(60, 5)
+    assert playing.bus.health.failed > 0 and sum(bus.health.lost for bus in members) > 0
+
+
+def test_losing_the_very_last_message_is_noticed(address):
+    store, arrived = Store(), iter(range(1, 1000))
+    with stage(address, Relay(None), store) as (playing, (_, ltm, _)):
+        lose(ltm, lambda stream: stream.startswith(b"experience") and next(arrived) == 6)
+        playing.play(clips(2, 3))
+    assert list(store.kept) == everything(2, 3)
+    assert ltm.health.lost == 1
+
+
+def test_what_is_stored_or_listed_twice_is_not_played_again(address):
+    with stage(address, Relay(None), Store()) as (playing, (relay, _, _)):
+        playing.play(clips(2, 3) * 2)
+        playing.play(clips(3, 3))
+    assert relay.health.received == 9
+
+
+def test_a_recording_that_always_fails_is_left_out_and_its_neighbours_are_not(address):
+    relay, store = Relay(None), Store()
+    relay.poison = ("r3",)
+    with stage(address, relay, store) as (playing, _):
+        playing.play(clips(20, 2))
+    assert list(store.kept) == everything(20, 2, but=[3])
+    assert list(playing.left_out) == ["r3"] and "relay failed on sound: ValueError: poison" in playing.left_out["r3"]
+
+
+def test_playing_stops_when_everything_fails(address):
+    relay = Relay(None)
+    relay.poison = [f"r{number}" for number in range(20)]
+    with stage(address, relay, Store()) as (playing, _), pytest.raises(CellError, match=r"stopped.*poison"):
+        playing.play(clips(20, 2))
+
+
+def test_a_refusal_stops_playing_with_its_reason(address):
+    store = Store()
+    store.full = True
+    with stage(address, Relay(None), store) as (playing, _), pytest.raises(CellError, match="the disk is full"):
+        playing.play(clips(2, 2))
+
+
+def test_a_file_that_cannot_be_decoded_is_a_counted_skip(address):
+    class Unreadable(Clip):
+        def messages(self):
+            raise CellError("row 2: not a sound file")
+
+    store = Store()
+    with stage(address, Relay(None), store) as (playing, _):
+        playing.play([Unreadable(Recording(id="bad"), []), *clips(1, 2)])
+    assert (playing.left_out, playing.bus.health.skipped) == ({"bad": "row 2: not a sound file"}, 1)
+    assert list(store.kept) == everything(1, 2)
+
+
+def test_services_may_start_after_the_player_and_restart_under_it(address):
+    store = Store()
+    with ExitStack() as stack, ExitStack() as relay, Bus("player", PLAYER_INPUTS, address) as bus:
+        steps = [
+            (0, lambda: stack.enter_context(serving("ltm", store, STORE_INPUTS, address))),
+            (0, lambda: relay.enter_context(serving("relay", Relay(None), [Sound], address))),
+            (50, relay.close),
+            (50, lambda: relay.enter_context(serving("relay", Relay(None), [Sound], address))),
+        ]
+
+        def meanwhile():
+            if steps and len(store.kept) >= steps[0][0]:
+                steps.pop(0)[1]()
+
+        Player(bus, cast=["relay", "ltm"], patience=60, meanwhile=meanwhile).play(clips(10, 20))
+    assert list(store.kept) == everything(10, 20)
+    assert "relay was restarted" in bus.health.problem
+
+
+def test_a_newer_player_on_the_rig_ends_the_older(address):
+    with Bus("newer", [], address) as newer:
+        opening = Cue(take="other", rig="", round=0, sent={})
+        with (
+            stage(address, Relay(None), Store(), meanwhile=lambda: newer.publish(opening)) as (playing, _),
+            pytest.raises(CellError, match="another player"),
+        ):
+            playing.play(clips(10, 20))
+
+
+LIVE = Recording(id="live", live=True)
+
+
+def test_live_experience_survives_a_restart_of_ltm_and_what_it_had_is_not_sent_again(address):
+    before, after = Store(), Store()
+    with serving("relay", Relay(None), [Sound], address) as relay, Bus("rig", [], address) as rig:
+        with serving("ltm", before, STORE_INPUTS, address), Bus("witness", [Resend], address) as witness:
+            rig.publish(chunk(LIVE, 0))
+            eventually(lambda: witness.receive(30).message.received)  # ltm has said what it has handled
+        rig.publish(chunk(LIVE, 1))
+        rig.publish(chunk(LIVE, 2))
+        eventually(lambda: relay.health.received == 3)
+        with serving("ltm", after, STORE_INPUTS, address):
+            rig.publish(chunk(LIVE, 3))
+            eventually(lambda: len(after.kept) >= 3)
+    assert list(after.kept) == [("live", 1), ("live", 2), ("live", 3)]
+
+
+def test_a_live_gap_is_filled_in_order_on_a_kept_topic_and_counted_on_any_other(address):
+    store, sounds, experiences = Store(), iter(range(1000)), iter(range(1000))
+    with stage(address, Relay(None), store) as (_, (relay, ltm, rig)):
+        lose(relay, lambda stream: stream.startswith(b"sound") and next(sounds) == 1)
+        lose(ltm, lambda stream: stream.startswith(b"experience") and next(experiences) == 2)
+        for number in range(6):
+            rig.publish(chunk(LIVE, number))
+        eventually(lambda: len(store.kept) == 5)
+    assert [number for _, number in store.kept] == [0, 2, 3, 4, 5]
+    assert (relay.health.lost, ltm.health.lost) == (1, 0)
+
+
+def test_a_service_with_a_period_ticks(address):
+    class Clock(Service):
+        period = 0.01
+
+        def tick(self, now):
+            times.append(now)
+            return ()
+
+    times = []
+    with serving("clock", Clock(None), [], address):
+        eventually(lambda: len(times) > 5)
+    assert times == sorted(set(times))

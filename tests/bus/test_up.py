@@ -1,0 +1,104 @@
+"""The real services, each in its process."""
+
+import json
+import socket
+import subprocess
+import sys
+from contextlib import contextmanager, suppress
+
+import httpx
+import psutil
+import pytest
+
+from cell.cli import main
+from cell.corpus import read_corpus
+from cell.running import tape
+from cell.running.launcher import DEMO
+from cell.running.locating import running_bus
+from cell_lab.soak import soak
+from cell_protocol.errors import CellError
+from cell_protocol.settings import Settings
+from tests.bus.helpers import eventually, small_corpus
+
+
+@contextmanager
+def cell_up(folder, *options):
+    """Gives a way to GET from the gateway, and the launcher."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+
+    def get(path):
+        assert launcher.poll() is None
+        with suppress(httpx.TransportError):
+            return client.get(f"http://127.0.0.1:{port}{path}").json()
+        return {}
+
+    command = [sys.executable, "-m", "cell", "up", "--port", str(port), *map(str, options)]
+    with subprocess.Popen(command, cwd=folder) as launcher, httpx.Client(trust_env=False, timeout=60) as client:
+        try:
+            yield get, psutil.Process(launcher.pid)
+        finally:
+            launcher.terminate()
+
+
+def test_the_demo_over_the_bus_gives_the_lexicon_of_cell_learn_and_so_does_its_replay(tmp_path, capsys):
+    memory = str(tmp_path / "demo.sqlite")  # the demo never goes into the default memory
+    with cell_up(tmp_path, "--play", DEMO, "--record", "run.mcap") as (get, launcher):
+        eventually(lambda: get("/status").get("idle"), 600)
+        status, over_the_bus = get("/status"), get("/lexicon")
+        children = launcher.children(recursive=True)
+        sockets = [one for child in children for one in child.net_connections() if one.status == psutil.CONN_LISTEN]
+        assert [one.laddr.ip for one in sockets] == ["127.0.0.1"] * 3
+
+        assert main(["watch", "--memory", memory, "heartbeat", "--count", "1"]) == 0
+        assert json.loads(capsys.readouterr().out)["topic"] == "heartbeat"
+        assert main(["health", "--memory", memory, "ltm"]) == 0
+        assert main(["up", "--memory", memory]) == 1
+        assert "one writer" in capsys.readouterr().err
+    assert (status["lost"], status["malformed"], status["failed"]) == (0, 0, 0)
+    assert not any(child.is_running() for child in children)
+    assert running_bus(memory) is None
+
+    assert main(["learn", "--memory", str(tmp_path / "alone.sqlite"), str(DEMO)]) == 0
+    capsys.readouterr()
+    assert main(["lexicon", "--memory", str(tmp_path / "alone.sqlite"), "--json"]) == 0
+    assert over_the_bus["entries"] and over_the_bus == json.loads(capsys.readouterr().out)
+
+    replay = [sys.executable, "-m", "cell", "replay", "run.mcap", "--memory", "again.sqlite"]
+    replay += ["--replace", f"stm={sys.executable} -m cell serve stm"]
+    assert "is the same as" in subprocess.run(replay, cwd=tmp_path, capture_output=True, text=True, check=True).stderr
+
+    whole = (tmp_path / "run.mcap").read_bytes()
+    (tmp_path / "cut.mcap").write_bytes(whole[: len(whole) // 2])
+    with tape.loaded(tmp_path / "cut.mcap") as (tracks, _):
+        assert 0 < len(tracks) < len(read_corpus(DEMO))
+
+
+def test_a_few_seeded_faults_leave_the_lexicon_as_it_was(tmp_path):
+    runs = list(soak(read_corpus(small_corpus(tmp_path, 12)), Settings(method="paper"), faults=4, seed=0))
+    assert sum(faults.total() for faults, _ in runs) == 4
+    assert all(same for _, same in runs)
+
+
+def test_a_file_that_is_no_recording_is_named(tmp_path):
+    (tmp_path / "notes.mcap").write_text("not a recording at all")
+    with pytest.raises(CellError, match=r"notes\.mcap is not an MCAP file"), tape.loaded(tmp_path / "notes.mcap"):
+        pass
+
+
+@pytest.mark.parametrize(
+    ("options", "complaint"),
+    [
+        (["--replace", "eyes=true"], "no role 'eyes'"),
+        (["--replace", "vision"], "an equals sign"),
+        (["--add", "stm=true"], "is taken"),
+        (["--only", "stm,memory"], "no role 'memory'"),
+        (["--join", "nowhere"], "HOST:PORT"),
+        (["--simulate", "--camera", "0"], "no real device"),
+        (["--port", "70000"], "65535"),
+    ],
+)
+def test_bad_options_are_refused_before_anything_starts(options, complaint, tmp_path, capsys):
+    assert main(["up", "--memory", str(tmp_path / "memory.sqlite"), *options]) == 1
+    assert complaint in capsys.readouterr().err
+    assert not list(tmp_path.iterdir())

@@ -1,0 +1,35 @@
+import json
+import subprocess
+import sys
+import tomllib
+
+from cell_protocol import specification
+from cell_protocol.catalogue import MESSAGES
+from cell_protocol.roles import ROLES
+
+
+def test_tables_and_schemas_are_those_of_the_types():
+    stale = [path.name for path, text in specification.files().items() if path.read_text("utf-8") != text]
+    assert not stale, "run: python -m cell_protocol.specification"
+
+
+def test_every_topic_has_a_table_and_a_schema():
+    readme = (specification.FOLDER / "README.md").read_text("utf-8")
+    schemas = json.loads(specification.schemas())["properties"]
+    assert all(f"### `{topic}`" in readme and topic in schemas for topic in MESSAGES)
+    assert {kind for role in ROLES.values() for kind in role.inputs + role.outputs} <= set(MESSAGES.values())
+
+
+def test_the_package_imports_only_what_it_declares():
+    script = """
+import importlib, importlib.metadata, pkgutil, sys
+before = set(sys.modules)
+import cell_protocol
+for module in pkgutil.walk_packages(cell_protocol.__path__, "cell_protocol."):
+    importlib.import_module(module.name)
+names = {name.partition(".")[0] for name in set(sys.modules) - before} - sys.stdlib_module_names
+print(*(name for name in names - {"cell_protocol"} if getattr(sys.modules[name], "__path__", None)))
+"""
+    imported = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
+    project = tomllib.loads((specification.FOLDER / "pyproject.toml").read_text())["project"]
+    assert imported == {line.partition(">")[0].removeprefix("py") for line in project["dependencies"]}
