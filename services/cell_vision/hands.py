@@ -34,8 +34,10 @@ def without_hand(region: Array, colours: Array) -> list[Figure]:
     alike = (np.hypot(offset[..., 1], offset[..., 2]) < _SAME_HUE) & (np.abs(offset[..., 0]) < _SAME_BRIGHTNESS)
     _, patches = cv2.connectedComponents((alike & inside | wrist).view(np.uint8), connectivity=4)
     arm = grown((np.isin(patches, patches[wrist]) | inside & (section <= first)).view(np.uint8))
-    parts = largest_regions((region > arm).view(np.uint8), 2)
-    return [Figure(part, held=True) for part in parts if shrunk(part).any()]
+    parts = [part for part in largest_regions((region > arm).view(np.uint8), 2) if shrunk(part).any()]
+    if not parts and widths.max() > 1.8 * widths[1]:  # too broad for an empty hand
+        return [Figure(region)]
+    return [Figure(part, held=True) for part in parts]
 
 
 def _may_be_skin(colours: Array) -> Array:

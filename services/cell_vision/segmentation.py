@@ -16,7 +16,7 @@ from cell_vision.regions import Figure, border_band, box_around, grown, largest_
 MOST_OBJECTS = 6
 _COARSE_SIDE = 80
 _SMALLEST_BESIDE_LARGEST = 0.08
-_SAMPLES = 300
+_SAMPLE = np.arange(300) * (5**0.5 - 1) / 2 % 1  # evenly spread, but in step with no pattern
 _BORDER_CLUSTERS = 10
 _BACKGROUND_CLUSTERS = 5
 _OBJECT_CLUSTERS = 4
@@ -61,16 +61,20 @@ def _foreground(colours: Array) -> Array:
     strangeness = background.with_shadows().distances(terms).min(axis=0).reshape(shape)
     enclosed = _enclosed((edges > _FAINTEST_EDGE + 2 * grain) | (strangeness > _UNEXPLAINED))
     guess: Array = ((strangeness > _UNEXPLAINED) | enclosed & (strangeness > _UNEXPLAINED_IF_ENCLOSED)).view(np.uint8)
-    guess = grown(shrunk(guess)) | guess & enclosed
+    guess = _without_pattern(grown(shrunk(guess)) | guess & enclosed)
     inside, outside = np.flatnonzero(guess > 0), np.flatnonzero((grown(guess, 2) == 0) & ~enclosed)
     if min(len(inside), len(outside)) < 10:
         return guess
-    objects = Mixture.fit(terms[:, inside[:: len(inside) // _SAMPLES + 1]], _OBJECT_CLUSTERS)
-    background = Mixture.fit(terms[:, outside[:: len(outside) // _SAMPLES + 1]], _BACKGROUND_CLUSTERS).with_shadows()
+    objects = Mixture.fit(terms[:, _sample(inside)], _OBJECT_CLUSTERS)
+    background = Mixture.fit(terms[:, _sample(outside)], _BACKGROUND_CLUSTERS).with_shadows()
     evidence = (background.cost(terms) - np.minimum(objects.cost(terms), _ANY_COLOUR)).reshape(shape)
     evidence -= np.where(enclosed, np.float32(_DOUBT_IF_ENCLOSED), np.float32(_DOUBT))
     figure = cv2.GaussianBlur(evidence.clip(-_CERTAIN, _CERTAIN), (5, 5), 0.7) > 0
-    return _without_false_holes(figure, strangeness)
+    return _without_pattern(_without_false_holes(figure, strangeness))
+
+
+def _sample(indices: Array) -> Array:
+    return indices.take((_SAMPLE * len(indices)).astype(np.intp))
 
 
 def _background(terms: Array, border: Array, shape: tuple[int, ...]) -> Mixture:
@@ -85,7 +89,8 @@ def _background(terms: Array, border: Array, shape: tuple[int, ...]) -> Mixture:
     kept = (at_corners > 0.2) | (at_border > np.maximum(at_centre, 0.15))
     hues = mixture.means[:, 1] + 1j * mixture.means[:, 2]
     kept |= (np.abs(hues[:, None] - hues[kept]) < _SAME_SURFACE * np.abs(hues[kept])).any(axis=1)
-    if not kept.any() or _runs_across(explains[~kept].any(axis=0) > explains[kept].any(axis=0)):
+    rest = explains[~kept].any(axis=0) > explains[kept].any(axis=0)
+    if not kept.any() or _runs_across(rest) or _recurs_along_border(rest):
         return mixture
     return mixture.only(kept)
 
@@ -96,11 +101,27 @@ def _runs_across(surface: Array) -> bool:
     return bool(surface[:, 0].any() and surface[:, -1].any() and surface[np.r_[:margin, -margin:0]].mean() < 0.03)
 
 
+def _recurs_along_border(surface: Array) -> bool:
+    """As the stripes of a cloth do, and no object's few limbs."""
+    ring = np.concatenate([surface[0], surface[:, -1], surface[-1, ::-1], surface[::-1, 0]])
+    return bool(np.count_nonzero(ring[1:] > ring[:-1]) > 16)
+
+
 def _enclosed(walls: Array) -> Array:
     """What cannot be reached from the border without crossing a wall. A soft shadow can be."""
     flooded = cv2.copyMakeBorder(walls.view(np.uint8), 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=(0,))
     cv2.floodFill(flooded, None, (0, 0), (2,))
     return shrunk((flooded[1:-1, 1:-1] != 2).view(np.uint8)) > 0
+
+
+def _without_pattern(figure: Array) -> Array:
+    """Many pieces of about one size are checks or dots that the border happened to miss."""
+    count, labels = cv2.connectedComponents(figure)
+    if count <= 2 * MOST_OBJECTS:
+        return figure
+    areas = np.bincount(labels.ravel())
+    areas[0] = 0
+    return (areas > 4 * np.median(areas)).take(labels.astype(np.intp)).view(np.uint8)
 
 
 def _without_false_holes(figure: Array, strangeness: Array) -> Array:

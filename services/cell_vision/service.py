@@ -27,7 +27,7 @@ DEFAULT_EYE = Eye(
     (
         Descriptor("shape", "outline-1", "cosine", shape.describe),
         Descriptor("colour", "palette-1", "cosine", colour.describe),
-        Descriptor("texture", "marks-1", "cosine", texture.describe),
+        Descriptor("texture", "marks-2", "cosine", texture.describe),
     ),
 )
 
@@ -68,7 +68,11 @@ class VisionService(Service):
             self._recordings[message.recording.id] = held
             _trim(self._recordings, RECORDINGS_HELD)
         scene = Scene(recording=message.recording, time=message.time, first=held.first, last=message.last)
-        pixels = None if message.pixels is None else reduced(message.pixels)
+        pixels = None
+        if message.pixels is not None and message.pixels.itemsize == 1:
+            pixels = reduced(message.pixels)
+        elif message.pixels is not None:
+            yield Skipped(recording=message.recording, reason=f"a picture of {message.pixels.dtype}, not uint8")
         if pixels is not None and message.time is not None:
             views = self.eye.views(pixels, picture_id(pixels))
             scene.sightings, scene.view_sets = held.tracker.see(message.time, pixels, views, message.last)

@@ -1,0 +1,60 @@
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+
+from cell_lab import segmentation as measure
+from cell_vision.segmentation import find_objects
+from tests.vision.drawing import BLUE, GREEN, OUTLINES, RED, picture, silhouette
+
+CORPORA = Path(__file__).parents[3] / "shared" / "corpora"
+
+
+@pytest.mark.parametrize("condition", measure.CONDITIONS)
+def test_drawn_toys_are_found_in_any_surroundings(condition):
+    random = np.random.default_rng(0)
+    examples = []
+    for kind in OUTLINES:
+        for colour in RED, GREEN, BLUE, (15, 15, 15):
+            mask = silhouette(kind, turn=random.uniform(0, 6))
+            examples.append(measure.CONDITIONS[condition]((picture((mask, colour)), mask > 0), random))
+    assert measure.scores(find_objects, examples).mean() > 0.9
+
+
+@pytest.mark.parametrize("surface", [measure.plain, measure.grey, measure.wood, measure.cloth])
+def test_an_empty_table_has_no_object(surface):
+    random = np.random.default_rng(1)
+    nothing = picture(), np.zeros((160, 160), bool)
+    assert [find_objects(measure.placed(surface, nothing, random)[0]) for _ in range(10)] == [[]] * 10
+
+
+def test_several_objects_come_largest_first():
+    masks = [silhouette("disc", (45, 45), 30), silhouette("boot", (110, 105), 28), silhouette("star", (40, 120), 24)]
+    found = find_objects(picture(*zip(masks, (RED, RED, BLUE), strict=True)))
+    assert [measure.iou(figure.mask, mask) > 0.9 for figure, mask in zip(found, masks, strict=True)] == [True] * 3
+
+
+def test_a_handle_keeps_its_hole():
+    ring = silhouette("disc") - silhouette("disc", size=20)
+    assert measure.iou(find_objects(picture((ring, BLUE)))[0].mask, ring) > 0.95
+
+
+@pytest.mark.parametrize("skin", [(241, 194, 167), (141, 92, 62)])
+def test_a_hand_is_no_object_and_no_part_of_one(skin):
+    toy, arm = silhouette("disc", size=30), cv2.line(np.zeros((160, 160), np.uint8), (80, 105), (95, 170), 1, 24)
+    (found,) = find_objects(picture((arm, skin), (toy, GREEN)))
+    assert found.held and measure.iou(found.mask, toy) > 0.93
+    assert find_objects(picture((arm, skin))) == []
+
+
+def test_a_toy_the_colour_of_skin_is_an_object():
+    toy = silhouette("disc", (80, 120))  # it just touches the bottom edge
+    (found,) = find_objects(picture((toy, (224, 172, 135))))
+    assert not found.held and measure.iou(found.mask, toy) > 0.95
+
+
+@pytest.mark.skipif(not CORPORA.is_dir(), reason="needs the ETH-80 photographs")
+def test_photographs_are_outlined_well():
+    overlaps = measure.scores(find_objects, measure.read_examples(CORPORA / "objects", CORPORA / "masks", every=13))
+    assert overlaps.mean() >= 0.95 and np.percentile(overlaps, 5) >= 0.85

@@ -1,0 +1,115 @@
+from itertools import groupby
+
+import numpy as np
+import pytest
+
+from cell_distances.visual import view_distances
+from cell_protocol.settings import Settings
+from cell_vision.service import VisionService
+from tests.vision.drawing import BLUE, RED, picture, play, silhouette
+
+
+def film(kind, colour, frames, path=lambda time: (80, 80), rate=10):
+    return [picture((silhouette(kind, path(n / rate), 22), colour), seed=n) for n in range(frames)]
+
+
+def watch(pictures, rate=10, method="cell", **options):
+    return play(VisionService(Settings(method=method)), pictures, rate, **options)
+
+
+def objects(scenes):
+    """In turn."""
+    return [name for name, _ in groupby(sighting.object for scene in scenes for sighting in scene.sightings)]
+
+
+@pytest.mark.parametrize("method", ["cell", "paper"])
+def test_each_picture_gives_a_scene_and_the_first_a_view_set(method):
+    scenes = watch([*film("star", RED, 5, lambda time: (40, 120)), None], method=method)
+    assert [(s.time, s.first, s.last) for s in scenes] == [(n / 10, n == 0, n == 5) for n in range(6)]
+    assert [len(scene.view_sets) for scene in scenes] == [1, 0, 0, 0, 0, 0]
+    (sighting,) = scenes[0].sightings
+    assert sighting.object == scenes[0].view_sets[0].object
+    assert sighting.centre == pytest.approx((0.25, 0.75), abs=0.01)
+    assert np.mean(sighting.outline, axis=0) == pytest.approx((0.25, 0.75), abs=0.02)
+
+
+@pytest.mark.parametrize(("kind", "colour"), [("star", BLUE), ("boot", RED)])
+@pytest.mark.parametrize("gap", [0, 3, 15])
+def test_a_swapped_toy_is_a_new_object(kind, colour, gap):
+    scenes = watch(film("star", RED, 10) + [picture()] * gap + film(kind, colour, 10))
+    old, new = objects(scenes)
+    assert objects(scenes[:10]) == [old] and objects(scenes[10:]) == [new]
+    first = next(scene for scene in scenes[10:] if scene.sightings)
+    assert [view_set.object for view_set in first.view_sets] == [new]
+
+
+@pytest.mark.parametrize("interruption", [[picture()] * 7, film("disc", BLUE, 3)], ids=["hidden", "covered"])
+def test_an_object_outlasts_a_brief_occlusion(interruption):
+    assert len(objects(watch(film("star", RED, 5) + interruption + film("star", RED, 5)))) == 1
+
+
+def test_an_object_carried_through_the_picture_is_one_object():
+    assert len(objects(watch(film("boot", RED, 20, lambda time: (110 * time - 25, 80))))) == 1
+
+
+def test_an_object_outlasts_a_slow_camera_and_fading_light():
+    frames = [(pixels * (1 - 0.03 * n)).astype(np.uint8) for n, pixels in enumerate(film("star", RED, 12))]
+    assert len(objects(watch(frames, rate=0.5))) == 1
+
+
+def test_twins_keep_their_own_names():
+    frames = [
+        picture((silhouette("disc", (30 + 8 * n, 40), 18), RED), (silhouette("disc", (130 - 8 * n, 120), 18), RED))
+        for n in range(12)
+    ]
+    seen = {(s.object, s.centre[1] < 0.5) for scene in watch(frames) for s in scene.sightings}
+    assert len(seen) == len(dict(seen)) == 2
+
+
+def test_view_sets_come_only_with_something_new():
+    resting = [view_set for scene in watch(film("boot", RED, 60)) for view_set in scene.view_sets]
+    assert [len(view_set.views) for view_set in resting] == [1, 1]  # at first sight, and once it is known to be still
+    turning = [picture((silhouette("boot", stretch=0.3 + n / 40), RED)) for n in range(50)]
+    sizes = [len(view_set.views) for scene in watch(turning) for view_set in scene.view_sets]
+    assert sizes == sorted(sizes) and 3 < sizes[-1] <= 15
+
+
+def test_the_cues_favour_what_moves_stays_and_is_central():
+    frames = []
+    for n in range(25):
+        toys = [(silhouette("disc", (80, 80), 18), RED), (silhouette("disc", (25, 50 + 20 * np.sin(n)), 18), BLUE)]
+        frames.append(picture(*toys[: 1 + (n > 14)]))
+    central, newcomer = sorted(watch(frames)[-1].sightings, key=lambda sighting: -sighting.centre[0])
+    assert 1 >= newcomer.salience > 2 * central.salience > 0
+    assert 1 >= central.persistence > 1.5 * newcomer.persistence > 0
+    assert 1 >= central.tracking > 2 * newcomer.tracking > 0
+
+
+def test_motion_tells_how_a_thing_moves_and_not_what_it_is():
+    paths = (
+        lambda time: (80, 80),
+        lambda time: (80, 110 - 50 * abs(np.sin(4 * time))),
+        lambda time: (80 + 8 * np.sin(22 * time), 80),
+        lambda time: (30 + 50 * time, 80),
+    )
+    rows = []
+    for path in paths:
+        for kind, colour, rate in ("disc", RED, 10), ("boot", BLUE, 15):
+            scenes = watch(film(kind, colour, 2 * rate, path, rate), rate)
+            channel = [view_set for scene in scenes for view_set in scene.view_sets][-1].channels[-1]
+            assert channel.name == "motion"
+            rows.append(channel.values[0])
+    distances = view_distances(np.array(rows), np.array(rows), "euclidean")
+    same = np.arange(8)[:, None] // 2 == np.arange(8) // 2
+    assert distances[same].max() < distances[~same].min() / 3
+
+
+def test_a_stream_may_begin_without_first_and_repeats_exactly():
+    frames = film("star", RED, 4)
+    once, again = (watch(frames, first=False, last=False) for _ in range(2))
+    assert not once[0].first and once[0].view_sets
+    assert [scene.sightings for scene in once] == [scene.sightings for scene in again]
+
+
+def test_a_film_of_nothing_is_skipped_once():
+    assert [reply.count for reply in watch([picture()] * 5) if reply.topic == "skipped"] == [5]
