@@ -1,6 +1,7 @@
 """A browser's microphone and camera as one live recording."""
 
 import io
+import threading
 from collections.abc import Iterator
 from datetime import datetime
 
@@ -17,6 +18,7 @@ PICTURE_SECONDS = 0.05
 """Pictures closer together than this are dropped."""
 BLIND_SECONDS = 0.5
 """After so long with no picture, vision is told that time has passed: short-term memory waits for it."""
+_decoder = threading.Lock()  # a small file may hold a huge picture, so one at a time
 
 
 class BrowserRig:
@@ -47,7 +49,8 @@ class BrowserRig:
     def see(self, data: bytes) -> list[Message]:
         if self._pictured is not None and self.time - self._pictured < PICTURE_SECONDS:
             return []
-        return [self._image(read_still(io.BytesIO(data)))]
+        with _decoder:
+            return [self._image(read_still(io.BytesIO(data)))]
 
     def end(self) -> list[Message]:
         return [self._image(None, last=True), self._sound(np.zeros(0, np.float32), last=True)]

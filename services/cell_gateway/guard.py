@@ -62,6 +62,7 @@ def offered_token(connection: HTTPConnection) -> str:
 class Guard:
     def __init__(self, app: ASGIApp, token: str | None) -> None:
         self.app, self.token = app, token
+        self._under_way: set[Intake] = set()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
@@ -73,16 +74,19 @@ class Guard:
         try:
             self._check_site(connection)
             self._check_token(connection)
-            if scope["type"] == "http":
-                receive = _limited(connection, receive)
+            intake = Intake(connection, receive, self._under_way)
         except HTTPException as refusal:
             if scope["type"] == "websocket":
                 await send({"type": "websocket.close"})  # before the handshake, this is a 403
             else:
                 response = JSONResponse({"detail": refusal.detail}, refusal.status_code, refusal.headers)
                 await response(scope, receive, send_with_headers)
-        else:
-            await self.app(scope, receive, send_with_headers)
+            return
+        self._under_way.add(intake)
+        try:
+            await self.app(scope, intake.receive, send_with_headers)
+        finally:
+            self._under_way.remove(intake)
 
     def _check_site(self, connection: HTTPConnection) -> None:
         headers, scope = connection.headers, connection.scope
@@ -104,22 +108,25 @@ class Guard:
             raise HTTPException(401, "this gateway needs its token", {"WWW-Authenticate": "Bearer"})
 
 
-def _limited(connection: HTTPConnection, receive: Receive) -> Receive:
-    """Refuse a body by its declared length, or else as soon as too much has come. Uploads spool to disk."""
-    headers = connection.headers
-    upload = connection.scope["method"] == "POST" and headers.get("content-type", "").startswith("multipart/form-data")
-    limit = limits.UPLOAD_BYTES if upload else limits.BODY_BYTES
-    too_large = HTTPException(413, f"the request is larger than the limit of {limit:,} bytes")
-    if int(headers.get("content-length", 0)) > limit:  # the server has checked that it is a number
-        raise too_large
-    received = 0
+class Intake:
+    """Counts one request's body, and refuses it by its declared length or as soon as too much has come."""
 
-    async def counted() -> Message:
-        nonlocal received
-        message = await receive()
-        received += len(message.get("body", b""))
-        if received > limit:
-            raise too_large
+    def __init__(self, connection: HTTPConnection, receive: Receive, under_way: set["Intake"]) -> None:
+        headers, self._receive, self._under_way, self.received = connection.headers, receive, under_way, 0
+        form = headers.get("content-type", "").startswith("multipart/form-data")
+        self._upload = form and connection.scope.get("method") == "POST"
+        self._check(int(headers.get("content-length", 0)))  # the server has checked that it is a number
+
+    def _check(self, size: int) -> None:
+        if size > (limit := limits.UPLOAD_BYTES if self._upload else limits.BODY_BYTES):
+            raise HTTPException(413, f"the request is larger than the limit of {limit:,} bytes")
+
+    async def receive(self) -> Message:
+        message = await self._receive()
+        if body := message.get("body"):
+            self.received += len(body)
+            self._check(self.received)
+            # Small files are held in memory, so there is also a limit on all uploads together.
+            if self._upload and sum(intake.received for intake in self._under_way) > limits.ALL_UPLOADS_BYTES:
+                raise HTTPException(503, "too much is being uploaded at once; try again when the rest is done")
         return message
-
-    return counted

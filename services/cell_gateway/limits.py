@@ -1,6 +1,7 @@
 """The most that one request may ask. docs/http-api.md states these."""
 
 UPLOAD_BYTES = 512 * 2**20
+ALL_UPLOADS_BYTES = 768 * 2**20
 BODY_BYTES = 16 * 2**10
 """Of any request that is not an upload."""
 TEXT_LENGTH = 200

@@ -70,6 +70,12 @@ def test_a_body_of_undeclared_length_is_cut_off(taught):
     assert "limit" in reply.json()["detail"]
 
 
+def test_uploads_share_a_limit_and_give_it_back(taught, monkeypatch):
+    monkeypatch.setattr(limits, "ALL_UPLOADS_BYTES", 3000)
+    assert taught.post("/hear", files={"audio": bytes(4000)}).status_code == 503
+    assert [taught.post("/hear", files={"audio": bytes(2000)}).status_code for _ in range(3)] == [422] * 3
+
+
 def test_streams_are_limited(taught, monkeypatch):
     monkeypatch.setattr(limits, "STREAMS", 0)
     assert taught.get("/changes").status_code == 503
