@@ -67,3 +67,9 @@ def test_an_echo_dies_at_the_rate_asked_for_and_does_not_delay_the_word():
     heard = in_room(click, np.random.default_rng(0), snr=100, echo=0.6).samples
     assert heard.argmax() == 100
     assert 20 * np.log10(heard[500:1300].std() / heard[5300:6100].std()) == pytest.approx(30, abs=1.5)
+
+
+@needs_espeak
+def test_words_that_espeak_runs_together_get_times_of_their_own():
+    sentence = "this one is in the box"
+    assert [word for word, _, _ in Caregiver().say(sentence + ".").words] == sentence.split()

@@ -31,18 +31,17 @@ class Delivery(NamedTuple):
     volume: float = 70  # 100 is the loudest that never clips
 
 
-def _marked_up(words: Sequence[Delivery]) -> str:
+def _marked_up(words: Sequence[Delivery], space: str) -> str:
     """The sentence with the library's embedded commands. (SSML overflows on long sentences.)
 
-    Every word gets a rate, which stops "in the" from being run together under one event. Any other command
-    leaves 10 ms of silence, so those are given only where they change something."""
+    Any command but the rate leaves 10 ms of silence, so those are given only where they change something."""
     marked, before = [], None
     for word in words:
         commands = {"S": word.rate, "P": word.pitch, "R": word.pitch_range, "A": word.volume}
         needed = [code for code in commands if code == "S" or before is None or commands[code] != before[code]]
         marked.append("".join(f"\x01{commands[code]:.0f}{code}" for code in needed) + word.text)
         before = commands
-    return " ".join(marked)
+    return space.join(marked)
 
 
 def bare(text: str) -> str:
@@ -117,10 +116,13 @@ _in_use = threading.Lock()
 def speak(words: Sequence[Delivery], voice: str) -> Spoken:
     """`voice` is a language and perhaps a variant, as in "en-us+f3"."""
     with _in_use:
-        samples = _engine().synthesise(_marked_up(words), voice)
-        spans = _engine().spans(len(samples) / SAMPLE_RATE)
-    if len(spans) != len(words):
-        raise CellError(f"espeak-ng said '{' '.join(w.text for w in words)}' as {len(spans)} words")
+        # It runs pairs such as "this one" together under one event, unless a zero-width space parts them.
+        for space in (" ", " \u200b"):
+            samples = _engine().synthesise(_marked_up(words, space), voice)
+            if len(spans := _engine().spans(len(samples) / SAMPLE_RATE)) == len(words):
+                break
+        else:
+            raise CellError(f"espeak-ng said '{' '.join(w.text for w in words)}' as {len(spans)} words")
     audible = np.flatnonzero(np.abs(samples) > _AUDIBLE * np.abs(samples).max()) / SAMPLE_RATE
     timed: list[TimedWord] = []
     for word, (start, end) in zip(words, spans, strict=True):
