@@ -57,8 +57,11 @@ function choose(picture) {
 dialog.onclose = recordButton($("#describe-record"), async (audio) => {
   const { id } = chosen;
   advice.textContent = "Learning…";
-  const { utterances, skipped } = await ask("POST", `/catalogue/${id}/describe`, form({ audio, speaker: $("#speaker").value.trim() }))
-    .finally(() => (advice.textContent = ""));
+  const { utterances, skipped } = await ask(
+    "POST",
+    `/catalogue/${id}/describe`,
+    form({ audio, speaker: $("#speaker").value.trim() }),
+  ).finally(() => (advice.textContent = ""));
   if (utterances) {
     advice.textContent = `${count(utterances, "utterance")} stored. Say more, or go on to another picture.`;
     const tile = $(`#picture-${id}`);

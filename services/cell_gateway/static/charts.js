@@ -57,9 +57,17 @@ export function growthChart(history) {
     ["utterances", [0, last >> 1, last].map((value) => [x(value), value])],
     ["bits", [0, peak / 2, peak].map((value) => [y(value), value])],
     [
-      svg("polyline", { class: "trace", points: history.map((step) => `${x(step.utterances)},${y(step.mi)}`).join(" ") }),
+      svg("polyline", {
+        class: "trace",
+        points: history.map((step) => `${x(step.utterances)},${y(step.mi)}`).join(" "),
+      }),
       ...history.map((step) =>
-        svg("circle", { class: step.accepted ? "dot accepted" : "dot", cx: x(step.utterances), cy: y(step.mi), r: 3.5 }),
+        svg("circle", {
+          class: step.accepted ? "dot accepted" : "dot",
+          cx: x(step.utterances),
+          cy: y(step.mi),
+          r: 3.5,
+        }),
       ),
     ],
   );

@@ -14,7 +14,19 @@ function typeOf(schema = {}) {
   return [schema.contentMediaType ? "file" : (schema.type ?? "")];
 }
 
-const table = (rows) => rows.length > 0 && html("table", {}, rows.map((row) => html("tr", {}, row.map((cell) => html("td", {}, cell)))));
+const table = (rows) =>
+  rows.length > 0 &&
+  html(
+    "table",
+    {},
+    rows.map((row) =>
+      html(
+        "tr",
+        {},
+        row.map((cell) => html("td", {}, cell)),
+      ),
+    ),
+  );
 
 const field = (name, schema, required, description) => [
   html("code", {}, name),
@@ -34,7 +46,15 @@ function operation(path, method, { description, parameters = [], requestBody, re
   return html(
     "details",
     { class: "panel" },
-    html("summary", {}, html("span", { class: "chip good" }, method.toUpperCase()), " ", html("code", {}, path), " ", prose(description.split("\n")[0])),
+    html(
+      "summary",
+      {},
+      html("span", { class: "chip good" }, method.toUpperCase()),
+      " ",
+      html("code", {}, path),
+      " ",
+      prose(description.split("\n")[0]),
+    ),
     description.includes("\n") && html("p", {}, prose(description.slice(description.indexOf("\n")))),
     table(parameters.map(({ name, schema, required, description }) => field(name, schema, required, description))),
     body && [html("h3", {}, `Body: ${encoding}`), table(fields(api.components.schemas[nameOf(body.schema.$ref)]))],
@@ -43,17 +63,34 @@ function operation(path, method, { description, parameters = [], requestBody, re
   );
 }
 
-const operations = Object.entries(api.paths).flatMap(([path, methods]) => Object.entries(methods).map((pair) => [path, ...pair]));
+const operations = Object.entries(api.paths).flatMap(([path, methods]) =>
+  Object.entries(methods).map((pair) => [path, ...pair]),
+);
 const types = Object.entries(api.components.schemas).filter(([name]) => !name.startsWith("Body_"));
 const section = (title, items) => [html("h2", {}, title), html("div", { class: "reference" }, items)];
 
 $("main").append(
-  html("div", { class: "heading" }, html("div", {}, html("h1", {}, "HTTP API"), html("p", { class: "quiet" }, prose(api.info.description)))),
-  ...[...Map.groupBy(operations, ([, , { tags }]) => tags[0])].flatMap(([tag, group]) => section(tag, group.map((item) => operation(...item)))),
+  html(
+    "div",
+    { class: "heading" },
+    html("div", {}, html("h1", {}, "HTTP API"), html("p", { class: "quiet" }, prose(api.info.description))),
+  ),
+  ...[...Map.groupBy(operations, ([, , { tags }]) => tags[0])].flatMap(([tag, group]) =>
+    section(
+      tag,
+      group.map((item) => operation(...item)),
+    ),
+  ),
   ...section(
     "Types",
     types.map(([name, schema]) =>
-      html("div", { class: "panel", id: name }, html("h3", {}, name), html("p", {}, prose(schema.description)), table(fields(schema))),
+      html(
+        "div",
+        { class: "panel", id: name },
+        html("h3", {}, name),
+        html("p", {}, prose(schema.description)),
+        table(fields(schema)),
+      ),
     ),
   ),
 );

@@ -70,7 +70,8 @@ export class PosteriorStrip {
       pen.beginPath();
       this.frames.forEach((frame, time) => {
         const thickness = (row * frame[index]) / 255;
-        if (thickness > 0.5) pen.rect(width - (this.frames.length - time) * step, middle - thickness / 2, step, thickness);
+        if (thickness > 0.5)
+          pen.rect(width - (this.frames.length - time) * step, middle - thickness / 2, step, thickness);
       });
       pen.fill();
     });
@@ -85,7 +86,10 @@ export function drawFace(node, { eyes: [right, down], lids, mouth }) {
     return [
       svg("circle", { class: "white", cx, cy, r: radius }),
       svg("circle", { class: "dark", cx: cx + 8 * right, cy: cy + 8 * down, r: 9 }),
-      svg("path", { class: "lid", d: `M${cx - dx} ${edge}A${radius} ${radius} 0 ${Number(lids < 0.5)} 1 ${cx + dx} ${edge}z` }),
+      svg("path", {
+        class: "lid",
+        d: `M${cx - dx} ${edge}A${radius} ${radius} 0 ${Number(lids < 0.5)} 1 ${cx + dx} ${edge}z`,
+      }),
     ];
   };
   node.replaceChildren(

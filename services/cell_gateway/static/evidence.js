@@ -48,7 +48,12 @@ function feedback(entry) {
     { class: "row" },
     html("button", { onclick: tell("POST", "confirm") }, "Confirm"),
     html("button", { onclick: tell("POST", "reject") }, "Reject"),
-    html("form", { class: "row", onsubmit: tell("PUT", "label", () => ({ label: label.value })) }, label, html("button", {}, "Label")),
+    html(
+      "form",
+      { class: "row", onsubmit: tell("PUT", "label", () => ({ label: label.value })) },
+      label,
+      html("button", {}, "Label"),
+    ),
     html("button", { class: "danger", style: "margin-left: auto", onclick: forget }, "Forget"),
   );
 }
@@ -75,11 +80,19 @@ export async function showEvidence(id) {
       html(
         "div",
         { class: "evidence" },
-        part("Where it was heard", html("ul", { class: "examples" }, examples.map(example)), "The first is the prototype."),
+        part(
+          "Where it was heard",
+          html("ul", { class: "examples" }, examples.map(example)),
+          "The first is the prototype.",
+        ),
         members.length > 0 &&
           part("What it names", html("ul", { class: "members" }, members.map(member)), "The objects in its category."),
         surface?.mi.flat().length > 0 &&
-          part("Mutual information", surfaceChart(surface, entry), "Stronger colour is more. The dot marks the radii chosen."),
+          part(
+            "Mutual information",
+            surfaceChart(surface, entry),
+            "Stronger colour is more. The dot marks the radii chosen.",
+          ),
         history.length > 0 && part("How it grew", growthChart(history), "A filled dot means that it was accepted."),
       ),
     );

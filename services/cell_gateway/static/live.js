@@ -18,7 +18,8 @@ const jpeg = (base64) => `data:image/jpeg;base64,${base64}`;
 
 function drawMemory() {
   const row = ({ phonemes, picture, marks }) => {
-    const recurs = ({ start, end }) => marks.some((mark) => mark.start <= (start + end) / 2 && (start + end) / 2 <= mark.end);
+    const recurs = ({ start, end }) =>
+      marks.some((mark) => mark.start <= (start + end) / 2 && (start + end) / 2 <= mark.end);
     const symbols = phonemes.map((phoneme) => html("span", { class: recurs(phoneme) && "recurs" }, phoneme.symbol));
     return html("li", {}, picture && html("img", { src: jpeg(picture), alt: "In view" }), html("p", {}, symbols));
   };
@@ -82,7 +83,9 @@ function receive(event) {
   for (const [name, time] of lastSeen) if (now - time > QUIET_MS) lastSeen.delete(name);
   if (!lastSeen.has(rig)) follow(event.rig);
   if (!known || $("#rig").length !== lastSeen.size) {
-    $("#rig").replaceChildren(...[...lastSeen.keys()].map((name) => new Option(name || "default", name, false, name === rig)));
+    $("#rig").replaceChildren(
+      ...[...lastSeen.keys()].map((name) => new Option(name || "default", name, false, name === rig)),
+    );
     $("#rig-choice").hidden = lastSeen.size < 2;
   }
   $("#live-empty").hidden = true;

@@ -12,7 +12,8 @@ const ADVICE = {
 
 /** Ten times a second, `onChunk` gets int16 samples (silence while the page plays), their level, and their age. */
 export async function openDevices({ camera = false, onChunk, onLost }) {
-  if (!navigator.mediaDevices) throw new Error("Browsers give the microphone only to localhost or HTTPS. Open one of those.");
+  if (!navigator.mediaDevices)
+    throw new Error("Browsers give the microphone only to localhost or HTTPS. Open one of those.");
   const context = new AudioContext();
   let stream;
   try {

@@ -3,7 +3,10 @@
 import { ask } from "./api.js";
 import { $, action, count, html } from "./dom.js";
 
-const SHOWING = { demo: "This is the demo: synthetic speech about drawn toys.", simulation: "This is a simulation: a synthetic caregiver, toys and arm." };
+const SHOWING = {
+  demo: "This is the demo: synthetic speech about drawn toys.",
+  simulation: "This is a simulation: a synthetic caregiver, toys and arm.",
+};
 const stopButton = $("#robot-stop");
 let stopped = false;
 
@@ -36,8 +39,15 @@ const serviceRow = ({ name, state, restarts, lag, lost }) =>
 function show({ idle, healthy, showing, services, rigs, robot_stopped: robotStopped }) {
   const silent = services.filter(({ state }) => state === "silent").map(({ name }) => name);
   const devices = rigs.flatMap((rig) => rig.devices);
-  const faults = devices.filter(({ problem }) => problem).map(({ kind, name, problem }) => `The ${kind} (${name}): ${problem}.`);
-  if (silent.length) light("Trouble", "bad", `No word from ${silent.join(", ")}: busy or restarting. If this lasts, read the log of cell up.`);
+  const faults = devices
+    .filter(({ problem }) => problem)
+    .map(({ kind, name, problem }) => `The ${kind} (${name}): ${problem}.`);
+  if (silent.length)
+    light(
+      "Trouble",
+      "bad",
+      `No word from ${silent.join(", ")}: busy or restarting. If this lasts, read the log of cell up.`,
+    );
   else if (faults.length) light("Trouble", "bad", faults.join(" "));
   else if (!healthy) light("Starting", "");
   else light(idle ? "Ready" : "Learning", "good");
@@ -48,7 +58,9 @@ function show({ idle, healthy, showing, services, rigs, robot_stopped: robotStop
   showRobot(robotStopped);
   $("#services").replaceChildren(...services.map(serviceRow));
   $("#problems").replaceChildren(
-    ...services.filter(({ problem }) => problem).map(({ name, problem }) => html("li", { class: "quiet" }, `${name}: ${problem}`)),
+    ...services
+      .filter(({ problem }) => problem)
+      .map(({ name, problem }) => html("li", { class: "quiet" }, `${name}: ${problem}`)),
   );
 }
 
@@ -63,4 +75,6 @@ export async function refreshStatus() {
   }
 }
 
-stopButton.onclick = action(async () => showRobot((await ask("POST", stopped ? "/robot/resume" : "/robot/stop")).stopped));
+stopButton.onclick = action(async () =>
+  showRobot((await ask("POST", stopped ? "/robot/resume" : "/robot/stop")).stopped),
+);

@@ -31,11 +31,15 @@ function hold(files, advice) {
 /** Sound and pictures may come in separate drops: whichever is first waits for the other. */
 async function take(dropped) {
   const files = [...held, ...dropped];
-  const [pictures, sounds, videos] = [isPicture, isSound, isVideo].map((test) => files.filter((f) => !isHidden(f) && test(f)));
+  const [pictures, sounds, videos] = [isPicture, isSound, isVideo].map((test) =>
+    files.filter((f) => !isHidden(f) && test(f)),
+  );
   const usable = [...pictures, ...sounds, ...videos];
   const unusable = files.filter((file) => !isHidden(file) && !usable.includes(file));
-  if (unusable.length) toast(`Left out, being no sound, picture or video: ${unusable.map((file) => file.name).join(", ")}`);
-  if (!videos.length && !sounds.length) return hold(pictures, "Now add a recording of someone talking about this object.");
+  if (unusable.length)
+    toast(`Left out, being no sound, picture or video: ${unusable.map((file) => file.name).join(", ")}`);
+  if (!videos.length && !sounds.length)
+    return hold(pictures, "Now add a recording of someone talking about this object.");
   if (!videos.length && !pictures.length) return hold(sounds, "Now add pictures of the object that is talked about.");
   hold([]);
   if (pictures.length) for (const audio of [...sounds, ...videos]) await teach(audio, pictures);
@@ -52,12 +56,18 @@ waiting.lastChild.onclick = () => hold([]);
 
 chooser($("#hear-choose"), $("#hear-file"), async ([audio]) => {
   const { words } = await ask("POST", "/hear", form({ audio }));
-  answer(words.map((word) => token(word.entry, `at ${word.start.toFixed(1)} s`)), "No word that it knows is in that recording.");
+  answer(
+    words.map((word) => token(word.entry, `at ${word.start.toFixed(1)} s`)),
+    "No word that it knows is in that recording.",
+  );
 });
 
 chooser($("#name-choose"), $("#name-files"), async (images) => {
   const { names } = await ask("POST", "/name", form({ images }));
-  answer(names.map((name) => token(name.entry, percent(name.score))), "It has no word for that yet.");
+  answer(
+    names.map((name) => token(name.entry, percent(name.score))),
+    "It has no word for that yet.",
+  );
 });
 
 $("#forget").onsubmit = action(async ({ target }) => {

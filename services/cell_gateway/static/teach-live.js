@@ -84,7 +84,8 @@ async function start() {
     const event = JSON.parse(data);
     handlers[event.topic]?.(event);
   };
-  connection.onclose = ({ reason }) => stop(reason || "The connection to the gateway was lost. Start again when it is back.");
+  connection.onclose = ({ reason }) =>
+    stop(reason || "The connection to the gateway was lost. Start again when it is back.");
 }
 
 button.onclick = action(() => (devices ? stop() : start()));

@@ -26,14 +26,41 @@ export function followLexicon() {
 }
 
 const IPA = {
-  AA: "ɑ", AE: "æ", AH: "ʌ", AO: "ɔ", AW: "aʊ", AY: "aɪ", CH: "tʃ", DH: "ð", EH: "ɛ", ER: "ɝ", EY: "eɪ", HH: "h",
-  IH: "ɪ", IY: "i", JH: "dʒ", NG: "ŋ", OW: "oʊ", OY: "ɔɪ", SH: "ʃ", TH: "θ", UH: "ʊ", UW: "u", Y: "j", ZH: "ʒ",
+  AA: "ɑ",
+  AE: "æ",
+  AH: "ʌ",
+  AO: "ɔ",
+  AW: "aʊ",
+  AY: "aɪ",
+  CH: "tʃ",
+  DH: "ð",
+  EH: "ɛ",
+  ER: "ɝ",
+  EY: "eɪ",
+  HH: "h",
+  IH: "ɪ",
+  IY: "i",
+  JH: "dʒ",
+  NG: "ŋ",
+  OW: "oʊ",
+  OY: "ɔɪ",
+  SH: "ʃ",
+  TH: "θ",
+  UH: "ʊ",
+  UW: "u",
+  Y: "j",
+  ZH: "ʒ",
 };
 
 /** Its label, if a person gave one; else how it sounds. */
 export const titleOf = (entry) => entry.label || `/${entry.phonemes.map((s) => IPA[s] ?? s.toLowerCase()).join("")}/`;
 
-export const titles = (matches) => matches.map(({ entry }) => entryOf(entry)).filter(Boolean).map(titleOf).join(" ");
+export const titles = (matches) =>
+  matches
+    .map(({ entry }) => entryOf(entry))
+    .filter(Boolean)
+    .map(titleOf)
+    .join(" ");
 
 /** The address changes with the prototype, so that the browser asks again. */
 export const picturePath = (entry) => `${entryPath(entry.id)}/picture?of=${encodeURIComponent(entry.visual.source)}`;
