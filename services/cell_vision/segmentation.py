@@ -74,7 +74,8 @@ def _foreground(colours: Array) -> Array:
 
 
 def _sample(indices: Array) -> Array:
-    return indices.take((_SAMPLE * len(indices)).astype(np.intp))
+    sample: Array = indices[(_SAMPLE * len(indices)).astype(np.intp)]
+    return sample
 
 
 def _background(terms: Array, border: Array, shape: tuple[int, ...]) -> Mixture:

@@ -29,7 +29,7 @@ class Track:
         self._persistence = 0.1
         self._tracking = centredness(view)
         self._has_new_views = True
-        self._reported_at = -math.inf
+        self._reviewed_at = -math.inf
         self._reported_manner: Array | None = None
 
     def see(self, time: float, elapsed: float, view: View, pixels: Array) -> None:
@@ -56,15 +56,15 @@ class Track:
 
     def news(self, name: str, eye: Eye, at_once: bool) -> ViewSet | None:
         """A view-set spread over all that has been seen, if there are new views or the object moves in a new way."""
-        if self.last_seen - self._reported_at < _BETWEEN_SETS and not at_once:
+        if self.last_seen - self._reviewed_at < _BETWEEN_SETS and not at_once:
             return None
-        manner = self._path.manner()
+        self._reviewed_at, manner = self.last_seen, self._path.manner()
         moves_anew = manner is not None and (
             self._reported_manner is None or np.linalg.norm(manner - self._reported_manner) > _NEW_MANNER
         )
         if not (self._has_new_views or moves_anew):
             return None
-        self._reported_at, self._reported_manner, self._has_new_views = self.last_seen, manner, False
+        self._reported_manner, self._has_new_views = manner, False
         spread = np.linspace(0, len(self.views) - 1, min(len(self.views), VIEWS_IN_SET)).round().astype(int)
         view, pixels = self._portrait
         more = [] if manner is None else [motion.channel(manner)]
