@@ -176,20 +176,19 @@ class Bus:
                 return delivery
 
     def _read(self) -> list[Frame]:
-        frames: list[Frame] = [self._in.recv(NOW)]
-        more = self._in.getsockopt(zmq.RCVMORE)
-        while more:
-            frame = self._in.recv(copy=False)
+        frames: list[Frame] = []
+        while True:
+            frame = self._in.recv(NOW, copy=False)
             frames.append(bytearray(frame))  # type: ignore[call-overload]  # the copy makes arrays aligned and writable
-            more = frame.more
-        return frames
+            if not frame.more:
+                return frames
 
     def _accept(self, frames: list[Frame]) -> Delivery | None:
         if frames[0] == WELCOME:
             self.reconnections += 1
             log.warning("joined the bus again after a break")
             return None
-        topic = bytes(frames[0]).partition(b"/")[0].decode(errors="replace")
+        topic = str(frames[0], "ascii", "replace").partition("/")[0]
         if topic not in self.inputs:
             return None
         try:

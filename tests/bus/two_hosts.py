@@ -26,7 +26,8 @@ def main(keys, folder):
     corpus, hub = small_corpus(folder, 12), Address.parse("10.0.0.1:7750", str(keys / "hub"))
     with Pipeline(Settings(memory=str(folder / "alone.sqlite"), method="paper")) as pipeline:
         expected = pipeline.learn(read_corpus(corpus))
-    up = f"-m cell up --join 10.0.0.1:7750 --only audio,phonemes,vision --keys {keys / 'rig'} --play {corpus}"
+    up = f"-m cell up --join 10.0.0.1:7750 --keys {keys / 'rig'} --play {corpus}"
+    up += " --method paper --only audio,phonemes,vision"
     elsewhere = ["unshare", "--net", "--time", "--monotonic=86400", "sh", "-c", SECOND_HOST, "sh", sys.executable]
     with subprocess.Popen([*elsewhere, *up.split()], stdin=subprocess.PIPE, stdout=subprocess.PIPE, cwd=folder) as far:
         try:
