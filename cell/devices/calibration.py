@@ -39,6 +39,7 @@ class Calibration(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     arm: float
     view: tuple[float, float]
     turntable: Point
+    camera_delay: float = 0.1
     servos: dict[str, Servo]
 
     def __post_init__(self) -> None:
@@ -47,7 +48,14 @@ class Calibration(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
 
     def body(self) -> Body:
         limits = {joint: Limit(low=s.low, high=s.high, speed=s.speed) for joint, s in self.servos.items()}
-        return Body(shoulder=self.shoulder, arm=self.arm, view=self.view, turntable=self.turntable, limits=limits)
+        return Body(
+            shoulder=self.shoulder,
+            arm=self.arm,
+            view=self.view,
+            turntable=self.turntable,
+            camera_delay=self.camera_delay,
+            limits=limits,
+        )
 
 
 def read_calibration(path: str | Path) -> Calibration:

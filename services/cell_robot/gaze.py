@@ -13,13 +13,15 @@ from cell_robot.kinematics import Eye
 
 SAME_PLACE = 0.1
 """Metres."""
-PATIENCE = 0.7
-"""Seconds spent facing an empty place before looking elsewhere."""
+SWAP = 2.5
+"""Seconds spent waiting where the target vanished: time for a teacher to put the next toy there."""
+PATIENCE = 0.9
+"""Seconds spent facing any other empty place. Vision takes over half a second to be sure of a newcomer."""
 GLANCE = 4.0
 """Seconds given to an object that lies still, away from the turntable."""
-CENTRED = 0.04
+CENTRED = 0.03
 """The base waits for the neck while the object is further than this from the picture's centre."""
-TOURING_PACE = 0.35
+TOURING_PACE = 0.25
 """The share of its speed that the base uses between vantage points, so that the neck keeps up."""
 LONGEST_TURN = 5.0
 """Seconds after which a place that the arm cannot face is given up."""
@@ -82,7 +84,7 @@ class Gaze:
         eye = kinematics.eye(self.body, angles)
         rays = {sighting.object: eye.ray(sighting.centre) for sighting in sightings}
         points = {thing: locating.guess(self.body, eye, ray) for thing, ray in rays.items()}
-        self._remember(points)
+        self._remember(eye, points)
         turned, self._turntable_angle = angles.turntable - self._turntable_angle, angles.turntable
         if self.target and self._carried():
             self.target.locator.carry_round(self.turntable, turned)
@@ -119,11 +121,14 @@ class Gaze:
         """Whether the target rests on the turntable, and is not held above it."""
         return bool(self.target) and self._shown(self.point) and self.point[2] < self.turntable[2] + SAME_PLACE / 2
 
-    def _remember(self, points: dict[str, Array]) -> None:
+    def _remember(self, eye: Eye, points: dict[str, Array]) -> None:
+        """Forgets what has been replaced, and what is not where it was although the robot has a steady view there."""
         others = [
             (thing, place)
             for thing, place in self.places.items()
-            if thing not in points and all(math.dist(place, point) > SAME_PLACE for point in points.values())
+            if thing not in points
+            and all(math.dist(place, point) > SAME_PLACE for point in points.values())
+            and not (self.target and eye.offset(place) < 0.4)
         ]
         self.places = dict([*others, *points.items()][-PLACES_KEPT:])
 
@@ -143,7 +148,7 @@ class Gaze:
         if self.target:
             if nearest is not None and math.dist(points[nearest], self.point) < SAME_PLACE:
                 return nearest
-            if time - self.target.seen < PATIENCE:
+            if time - self.target.seen < SWAP:
                 return None
         elif self.turn:
             if self.turn.arrived is None and (eye.offset(self.point) < 0.15 or time - self.turn.began > LONGEST_TURN):

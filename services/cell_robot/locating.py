@@ -10,10 +10,10 @@ from cell_robot.kinematics import Eye, carried_round, pan
 
 MEMORY = 2.0
 """Seconds over which old rays fade, since the object may have been moved."""
-GUESS_WEIGHT = 0.02
+GUESS_WEIGHT = 0.1
 """Of the guessed distance, beside a weight of 1 for each ray."""
-SMOOTHING = 0.15
-"""Seconds. Damps the outline's jitter, and the ringing that a camera's unknown delay would cause."""
+SMOOTHING = 0.2
+"""Seconds. Damps the outline's jitter, and the ringing that an error in the camera's delay would cause."""
 
 
 def guess(body: Body, eye: Eye, ray: Array) -> Array:

@@ -90,7 +90,7 @@ class Robot:
             pose.activity = "stopped" if stopped else "holding"
         else:
             seconds = min(seconds, LONGEST_STEP)
-            angles = self._angles_at(pose.time)
+            angles = self._angles_at(pose.time - latest.body.camera_delay)
             gaze.see(sightings, angles, pose.time, seconds)
             pose.goal = gaze.move(angles, pose.time, seconds)
             pose.activity, pose.target = gaze.activity, gaze.target.object if gaze.target else None

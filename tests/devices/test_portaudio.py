@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -140,5 +141,5 @@ def test_doctor_lists_devices_shows_the_level_and_fails_on_what_is_missing(card,
     shown = " ".join(capsys.readouterr().out.split())
     assert status == 1
     assert ": pulse, 44100 Hz" in shown
-    assert "peak -12 dB" in shown
+    assert re.search(r"peak -1[12] dB", shown)  # a quarter of full scale, and the ringing of an abrupt start
     assert "camera PROBLEM the camera cannot be opened" in shown

@@ -26,10 +26,10 @@ def projected(table):
 
 
 class TrueVision(Service):
-    """As late as the simulated camera."""
+    """Like the simulated camera, it is some frames late."""
 
-    def __init__(self, table):
-        self.table, self.blind, self.seen = table, False, deque(maxlen=2)
+    def __init__(self, table, late):
+        self.table, self.blind, self.seen = table, False, deque(maxlen=late + 1)
 
     def handle(self, image):
         self.seen.append(projected(self.table))
@@ -40,11 +40,11 @@ class TrueVision(Service):
 
 
 class Bench:
-    def __init__(self, arm=None, delay=0.1):
+    def __init__(self, arm=None, delay=0.1, late=1):
         self.world = World(arm=arm or Arm())
         self.table, self.arm, self.recording = self.world.table, self.world.arm, self.world.rig.recording
         self.table.picture = lambda: np.zeros((1, 1, 3), np.uint8)
-        self.vision = TrueVision(self.table)
+        self.vision = TrueVision(self.table, late)
         self.loop = Loop(self.world, Wiring(Settings(), ("vision", "robot"), vision=self.vision), delay)
         self.said = []
 

@@ -51,9 +51,11 @@ def is_still(bench, seconds=2):
     return len({repr(bench.arm.motors) for _ in bench.steps(seconds)}) == 1
 
 
-@pytest.mark.parametrize(("delay", "backlash"), [(0.1, 1.0), (0.2, 1.0), (0.1, 2.0)])
-def test_the_object_stays_within_five_percent_of_the_centre_while_the_arm_tours(delay, backlash):
-    bench = looking(arm=Arm(delay, backlash))
+@pytest.mark.parametrize(
+    ("delay", "backlash", "late"), [(0.1, 1, 1), (0.3, 1, 1), (0.1, 2, 1), (0.1, 1, 0), (0.1, 1, 3)]
+)
+def test_the_object_stays_within_five_percent_of_the_centre_while_the_arm_tours(delay, backlash, late):
+    bench = looking(arm=Arm(delay, backlash), late=late)
     assert max(bench.errors("toy", 30)) < 0.05
     swept = np.ptp([msgspec.structs.astuple(pose.angles) for pose in bench.of(Pose)], axis=0)
     assert (swept > (40, 40, 20, 20, 200)).all()

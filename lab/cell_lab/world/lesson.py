@@ -82,13 +82,17 @@ class Lesson:
         self.table.toys.pop("shown", None)
         yield from wait(0.7)
         self.table.put("shown", self._toy(kind), yaw=self.rng.uniform(0, math.tau))
+        yield from self._await_attention()
+        yield from wait(0.8)
+
+    def _await_attention(self) -> Script:
         yield from itertools.takewhile(lambda _: self.table.offset("shown") > 0.15, wait(10))
-        yield from wait(1)
 
     def _talk(self, kind: str) -> Script:
         mentions = [Mention(self.names[kind])] * NAMINGS
         mentions.insert(self.rng.integers(1, NAMINGS + 1), Mention())
         for spoken in self.caregiver.talk(mentions):
+            yield from self._await_attention()
             yield from self._say(spoken)
 
     def _say(self, spoken: Spoken) -> Script:

@@ -50,8 +50,11 @@ class Body(Part, kw_only=True):
     """One for each joint of `Angles`; none for the turntable if there is none."""
     turntable: Point
     """Where objects are shown: a little above the middle of the turntable, if there is one."""
+    camera_delay: float = 0.1
+    """Seconds from a picture's exposure to the time that it bears."""
 
     def __post_init__(self) -> None:
+        require(0 <= self.camera_delay <= 1, "camera_delay must be 0 to 1 seconds")
         require(0 <= self.shoulder <= 5 and 0 < self.arm <= 5, "shoulder and arm must be lengths in metres, up to 5")
         require(all(1 <= angle < 180 for angle in self.view), "view must be two angles from 1 to below 180 degrees")
         require(all(abs(length) <= 10 for length in self.turntable), "the turntable must be within 10 metres")
