@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
+from threadpoolctl import threadpool_limits
+
 from cell_protocol.messages.base import Message
 from cell_protocol.roles import ROLES
 from cell_protocol.service import Service
@@ -25,6 +27,7 @@ class Wiring:
             if type(message) in role.inputs:
                 if role.name not in self.services:
                     self.services[role.name] = role.build(self.settings)
+                    threadpool_limits(1)  # as on the bus: sums split among threads round differently
                 for reply in self.services[role.name].handle(message):
                     yield reply
                     yield from self.send(reply)
