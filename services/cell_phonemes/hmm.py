@@ -14,8 +14,8 @@ STATES_PER_PHONEME = 3
 
 # Chosen on speakers held out of training.
 PRIOR_WEIGHT = 0.2
-BIGRAM_WEIGHT = 1.0
-PHONEME_PENALTY = -2.0
+BIGRAM_WEIGHT = 0.5
+PHONEME_PENALTY = -3.0
 
 
 def state_count(phonemes: int) -> int:

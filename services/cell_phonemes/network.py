@@ -78,9 +78,8 @@ class Block(nn.Module):
 
 
 class PhonemeNetwork(nn.Module):
-    def __init__(self, states: int, dropout: float = 0.0, tap: int = 1) -> None:
+    def __init__(self, states: int, dropout: float = 0.0) -> None:
         super().__init__()
-        self.tap = tap
         self.states = states
         self.stem = nn.Linear((3 * FRAMES_PER_STEP + 1) * BANDS, WIDTH)
         self.local = nn.ModuleList(Block(ahead, dropout) for ahead in (0, 1, 1, 1))
@@ -90,9 +89,7 @@ class PhonemeNetwork(nn.Module):
         self.dropout = nn.Dropout(dropout)
         self.output_norm = nn.LayerNorm(WIDTH)
         self.output = nn.Linear(WIDTH, FRAMES_PER_STEP * states)
-        self.embed = nn.Sequential(
-            nn.LayerNorm(WIDTH), nn.Linear(WIDTH, WIDTH), nn.SiLU(), nn.Linear(WIDTH, EMBEDDING_SIZE)
-        )
+        self.embed = nn.Linear(WIDTH, EMBEDDING_SIZE)  # a deeper head keeps less of what English does not need
 
     def forward(self, filterbank: Tensor, state: State) -> Output:
         """Continue streams by (streams, frames, BANDS): an even number of frames, at most ten minutes of them.
@@ -104,12 +101,12 @@ class PhonemeNetwork(nn.Module):
         steps = self.stem(torch.cat([frames[:, :-2], frames[:, 1:-1], frames[:, 2:], spectrum], 2)).float()
         for number, block in enumerate(self.local):
             steps = block(with_history(steps, SPAN - 1, state, f"local{number}"))
-        local = steps
         steps = steps + self.dropout(self._recur(self.recurrent_norm(steps), state))
         for number, block in enumerate(self.late):
             steps = block(with_history(steps, SPAN - 1, state, f"late{number}"))
-        embedding = functional.normalize(self.embed(steps if self.tap else local).float(), dim=2)
-        scores = self.output(self.output_norm(steps)).float()
+        steps = self.output_norm(steps)
+        embedding = functional.normalize(self.embed(steps).float(), dim=2)
+        scores = self.output(steps).float()
         return Output(scores.reshape(len(scores), filterbank.shape[1], -1), embedding)
 
     def _recur(self, steps: Tensor, state: State) -> Tensor:
