@@ -1,11 +1,11 @@
-# `docker compose up` plays the demo into a memory of its own; the page is at http://127.0.0.1:8000.
-# To teach a memory for real, add docker-compose.lab.yml. docs/deployment.md has the rest.
+# `docker compose up` runs the simulation on a memory of its own; the page is at http://127.0.0.1:8000.
+# To teach a memory for real, add docker-compose.lab.yml or docker-compose.hardware.yml. docs/deployment.md has the rest.
 name: cell
 
 x-environment: &environment
   CELL_PUBLISH: tcp://broker:7750
   CELL_SUBSCRIBE: tcp://broker:7751
-  CELL_MEMORY: /memory/demo.sqlite
+  CELL_MEMORY: /memory/simulation.sqlite
   CELL_METHOD: ${CELL_METHOD:-cell}
 
 x-service: &service
@@ -69,10 +69,10 @@ services:
     command: [cell, serve, gateway]
     environment:
       <<: *environment
-      CELL_EXPECT: audio phonemes vision robot stm ltm gateway player
+      CELL_EXPECT: audio phonemes vision robot stm ltm gateway rig-lab
       CELL_GATEWAY__HOST: 0.0.0.0
       CELL_GATEWAY__PUBLISHED_ON_LOOPBACK: "true"
-      CELL_GATEWAY__SHOWING: demo
+      CELL_GATEWAY__SHOWING: simulation
     networks: [bus, default]
     ports: ["127.0.0.1:${PORT:-8000}:8000"]
     volumes: ["memory:/memory"]
@@ -80,10 +80,10 @@ services:
       <<: *health
       test: [CMD, python, -c, "import urllib.request as web; web.urlopen('http://127.0.0.1:8000/status')"]
 
-  player:
+  rig:
     <<: *service
-    command: [cell, play, --stay, /src/cell/demo]
-    healthcheck: { <<: *health, test: [CMD, cell, health, player] }
+    command: [cell, serve, simulation]
+    healthcheck: { <<: *health, test: [CMD, cell, health, rig-lab] }
 
 networks:
   bus:

@@ -20,9 +20,11 @@ CONTAINERS = COMPOSE["services"]
 def test_compose_and_cell_up_start_the_same_commands():
     parser = argparse.ArgumentParser()
     up.add_arguments(parser)
-    commands, _ = up.plan(parser.parse_args(["--play", "/src/cell/demo"]), Settings())
-    assert {name: container["command"] for name, container in CONTAINERS.items()} == commands
-    assert CONTAINERS["gateway"]["environment"]["CELL_EXPECT"].split() == [*SERVICES, "player"]
+    commands, sources = up.plan(parser.parse_args(["--simulate"]), Settings())
+    assert {name: container["command"] for name, container in CONTAINERS.items()} == commands | {
+        "rig": sources["rig-lab"]
+    }
+    assert CONTAINERS["gateway"]["environment"]["CELL_EXPECT"].split() == [*SERVICES, *sources]
     assert all(f"{name}=1" in (ROOT / "Dockerfile").read_text() for name in ONE_THREAD)
 
 
@@ -40,11 +42,15 @@ def test_every_container_has_a_health_check_and_valid_settings_and_is_not_root()
 
 
 @pytest.mark.skipif(not shutil.which("docker-compose"), reason="needs docker-compose")
-def test_the_demo_and_the_lab_have_a_memory_each():
+@pytest.mark.parametrize(("file", "rig"), [("lab", "true"), ("hardware", "cell serve rig")])
+def test_the_simulation_and_the_lab_have_a_memory_and_a_bus_each(file, rig):
     def resolved(*files):
         command = ["docker-compose", *(f"--file={file}" for file in files), "config"]
-        return yaml.safe_load(subprocess.check_output(command, cwd=ROOT))["services"]
+        return yaml.safe_load(subprocess.check_output(command, cwd=ROOT))
 
-    demo, lab = resolved("docker-compose.yml"), resolved("docker-compose.yml", "docker-compose.lab.yml")
-    assert demo["ltm"]["environment"]["CELL_MEMORY"] != lab["ltm"]["environment"]["CELL_MEMORY"]
-    assert "play" in demo["player"]["command"] and "play" not in lab["player"]["command"]
+    simulation, lab = resolved("docker-compose.yml"), resolved("docker-compose.yml", f"docker-compose.{file}.yml")
+    assert simulation["volumes"]["memory"]["name"] != lab["volumes"]["memory"]["name"]
+    assert simulation["networks"]["bus"]["name"] != lab["networks"]["bus"]["name"]
+    assert lab["services"]["ltm"]["environment"]["CELL_MEMORY"] == "/memory/memory.sqlite"
+    assert lab["services"]["rig"]["command"] == rig.split()
+    assert load_settings(environ=lab["services"]["rig"]["environment"]).rig.servos is None
