@@ -20,6 +20,7 @@ COMMANDS = {
     "report": "write one HTML page with the lexicon, its surfaces and the learning curve",
     "feedback": "confirm, reject, label or forget an entry; forget a recording or a speaker",
     "backup": "copy the memory, also while it is in use",
+    "train": "train the phoneme network on your own speech, in any phoneme set",
     "rehear": "copy the memory, with its stored sound heard again by the present phoneme network",
     "doctor": "list microphones and cameras, show levels, and say what is missing",
     "stop": "stop the robot's arm at once",

@@ -10,7 +10,7 @@ from cell_protocol.service import Service
 from cell_protocol.settings import Settings
 
 MOST_OPEN_RECORDINGS = 256  # past this, the one that has been quiet for longest is taken to be abandoned
-GAP_SECONDS = 0.05  # a chunk further than this from where the last one ended does not continue it
+GAP_SECONDS = 0.05  # a chunk further than this from where the samples so far end does not continue them
 
 
 @dataclass
@@ -29,7 +29,7 @@ class Stretch:
         frames = self.features.push(sound.samples, sound.last)
         start = self.start + self.samples_sent / SAMPLE_RATE
         self.samples_sent += len(frames.sound)
-        self.heard_until = sound.start + len(sound.samples) / sound.rate
+        self.heard_until += len(sound.samples) / sound.rate
         return Features(recording=sound.recording, start=start, first=sound.first, last=sound.last, **frames._asdict())
 
 

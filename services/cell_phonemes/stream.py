@@ -10,6 +10,7 @@ from cell_phonemes.network import BANDS, DELAY_STEPS, EMBEDDING_SIZE, FRAMES_PER
 
 BLOCK_FRAMES = 1000  # longer input goes through in blocks, which bounds the memory
 QUIET = -27.0  # log-mel of digital silence, which follows the end of a stream
+LOUDEST = 50.0  # beyond any sound; a larger log-mel would overflow, and deafen the rest of the stream
 
 
 class Heard(NamedTuple):
@@ -29,7 +30,7 @@ class NetworkStream:
     @torch.inference_mode()
     def push(self, filterbank: NDArray[np.floating], last: bool = False) -> Heard:
         """What these frames settle. The last call gives the rest, rounded up to a whole step."""
-        frames = np.concatenate([self._odd_frame, filterbank], dtype=np.float32)
+        frames = np.concatenate([self._odd_frame, np.minimum(filterbank, LOUDEST)], dtype=np.float32)
         if last:
             padding = -len(frames) % FRAMES_PER_STEP + DELAY_STEPS * FRAMES_PER_STEP
             frames = np.pad(frames, ((0, padding), (0, 0)), constant_values=QUIET)

@@ -1,0 +1,105 @@
+"""Training speech as one long labelled stream, the HMMs counted from it, and random excerpts of it."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from cell_audio.spectrum import HOP, WINDOW
+from cell_lab.training.alignments import UNKNOWN, AlignedRecording, read_sound
+from cell_lab.training.augment import chance, span, uniform, wander
+from cell_phonemes.hmm import (
+    SILENCE,
+    STATES_PER_PHONEME,
+    PhonemeHmms,
+    first_states,
+    phoneme_of,
+    phoneme_starts,
+    state_count,
+)
+from cell_protocol.errors import CellError
+
+UNLABELLED = -1
+FASTEST_TEMPO = 1.5
+OVERHANG_FRAMES = 10  # aligners round up the end of a recording
+MOST_PHONEMES = 500
+
+
+def phoneme_set(recordings: Sequence[AlignedRecording]) -> tuple[str, ...]:
+    heard = {interval.phoneme for recording in recordings for interval in recording.spoken} - {UNKNOWN}
+    if not 0 < len(heard) <= MOST_PHONEMES:
+        raise CellError(f"the alignments name {len(heard)} different phonemes; training needs 1 to {MOST_PHONEMES}")
+    return (SILENCE, *sorted(heard))
+
+
+def state_labels(recording: AlignedRecording, phonemes: Sequence[str], frames: int) -> NDArray[np.int64]:
+    """The HMM state of each frame: a phoneme's states share its time equally, and gaps are silence."""
+    labels = np.zeros(frames, np.int64)
+    first = dict(zip(phonemes, first_states(len(phonemes)), strict=True))
+    for phoneme, start, end in recording.spoken:
+        part = (np.arange(start, min(end, frames)) - start + 0.5) / max(end - start, 1) * STATES_PER_PHONEME
+        labels[start:end] = first[phoneme] + part.astype(int) if phoneme in first else UNLABELLED
+    return labels
+
+
+def count_hmms(labels: NDArray[np.int64], phonemes: int) -> PhonemeHmms:
+    """Maximum-likelihood priors and transitions, with one added to every count."""
+    states = labels[labels != UNLABELLED]
+    frames = np.bincount(states, minlength=state_count(phonemes))
+    stays = np.bincount(states[1:][np.diff(states) == 0], minlength=len(frames))
+    sequence = phoneme_of(states[phoneme_starts(states)])
+    pairs = np.ones((phonemes, phonemes))
+    np.add.at(pairs, (sequence[:-1], sequence[1:]), 1)
+    return PhonemeHmms(
+        prior=((frames + 1) / (frames + 1).sum()).astype(np.float32),
+        stay=((stays + 1) / (frames + 2)).astype(np.float32),
+        bigram=(pairs / pairs.sum(1, keepdims=True)).astype(np.float32),
+    )
+
+
+class Excerpts(NamedTuple):
+    samples: Tensor  # (streams, samples)
+    starts: Tensor  # (streams, frames): the sample at which each analysis window begins
+    labels: Tensor  # (streams, frames)
+
+
+class Corpus:
+    """All recordings end to end at unit power, so that excerpts run across pauses and changes of speaker."""
+
+    def __init__(self, recordings: Sequence[AlignedRecording], device: torch.device) -> None:
+        self.phonemes = phoneme_set(recordings)
+        with ThreadPoolExecutor(torch.get_num_threads()) as pool:
+            sounds, labels = zip(*pool.map(self._load, recordings), strict=True)
+        self.hmms = count_hmms(np.concatenate(labels), len(self.phonemes))
+        self.sound = torch.cat([torch.from_numpy(sound).to(device) for sound in sounds])
+        self.labels = torch.from_numpy(np.concatenate(labels)).to(device)
+
+    def _load(self, recording: AlignedRecording) -> tuple[NDArray[np.float16], NDArray[np.int64]]:
+        samples = read_sound(recording.audio)
+        frames = len(samples) // HOP
+        end = max((interval.end for interval in recording.spoken), default=0)
+        if frames == 0 or end > frames + OVERHANG_FRAMES:
+            raise CellError(f"{recording.audio} lasts {frames / 100} s, but its phonemes go on to {end / 100} s")
+        samples = samples[: frames * HOP] / (samples.std() + 1e-9)
+        return samples.astype(np.float16).reshape(frames, HOP), state_labels(recording, self.phonemes, frames)
+
+    def excerpts(self, streams: int, frames: int) -> Excerpts:
+        """Random excerpts at a wandering tempo, some with long pauses or with digital silence between the words."""
+        device = self.labels.device
+        length = int(frames * FASTEST_TEMPO) + WINDOW // HOP + 1
+        source = torch.randint(len(self.labels), (streams, 1), device=device) + torch.arange(length, device=device)
+        source %= len(self.labels)
+        labels = self.labels[source]
+        leading = torch.arange(length, device=device) < uniform(labels, 0, 1.3) ** 3 * frames
+        muted = (span(labels, length, 250) & chance(labels, 0.3)) | (leading & chance(labels, 0.15))
+        muted |= (labels == 0) & chance(labels, 0.12)
+        samples = (self.sound[source] * ~muted[..., None]).flatten(1).float()
+        tempo = torch.exp(uniform(labels, -0.25, 0.25) + 0.15 * wander(labels, frames // 25, frames))
+        position = tempo.clamp(max=FASTEST_TEMPO).cumsum(1)
+        return Excerpts(
+            samples, (position * HOP).long(), labels.masked_fill(muted, 0).gather(1, position.round().long())
+        )
