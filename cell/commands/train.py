@@ -54,7 +54,7 @@ def run(args: argparse.Namespace) -> None:
     console = Console(stderr=True)
     corpus = Corpus(gather(args, start, console), device)
     print(
-        f"Training on {len(corpus.labels) / 6000:.1f} minutes of sound, on the {'GPU' if corpus.labels.is_cuda else 'CPU'}."
+        f"Training on {len(corpus.labels) / 6000:.1f} minutes of sound, with {device.type.upper()}."
         f" Phonemes: {' '.join(corpus.phonemes)}",
         file=sys.stderr,
     )

@@ -13,9 +13,9 @@ SILENCE = "SIL"
 STATES_PER_PHONEME = 3
 
 # Chosen on speakers held out of training.
-PRIOR_WEIGHT = 0.2
+PRIOR_WEIGHT = 0.3
 BIGRAM_WEIGHT = 0.5
-PHONEME_PENALTY = -3.0
+PHONEME_BONUS = 3.5  # nats; offsets the cost of passing three states, which would drop short phonemes
 
 
 def state_count(phonemes: int) -> int:
@@ -60,7 +60,7 @@ class PhonemeHmms:
             self.log_likelihoods(state_posteriors),
             np.log(self.stay),
             np.log1p(-self.stay),
-            np.asarray(BIGRAM_WEIGHT * np.log(self.bigram) - PHONEME_PENALTY, np.float32),
+            np.asarray(BIGRAM_WEIGHT * np.log(self.bigram) + PHONEME_BONUS, np.float32),
             first_states(len(self.bigram)),
         )
         starts = phoneme_starts(states)

@@ -39,10 +39,9 @@ def same_moment_loss(embedding: Tensor, labels: Tensor) -> Tensor:
 
 def same_state_loss(embedding: Tensor, labels: Tensor) -> Tensor:
     """Steps of one HMM state should lie together, whoever says them and in whatever word."""
-    streams, steps = labels.shape
     chosen = torch.randint(labels.numel(), (min(COMPARED_STEPS, labels.numel()),), device=labels.device)
     one, other = (half.flatten(0, 1)[chosen] for half in embedding.chunk(2))
-    state, stream = labels.flatten()[chosen], chosen // steps
+    state, stream = labels.flatten()[chosen], chosen // labels.shape[1]
     rivals = (stream[:, None] != stream) & (state != UNLABELLED)
     alike = (state[:, None] == state) & rivals
     log_share = (one @ other.T / TEMPERATURE).masked_fill(~rivals, -1e4).log_softmax(1)

@@ -64,7 +64,8 @@ def new_network(corpus: Corpus, recipe: Recipe, start: PhonemeModel | None) -> P
 
 def optimizers(network: PhonemeNetwork, recipe: Recipe) -> list[torch.optim.Optimizer]:
     """Muon for the weight matrices, and Adam for the rest."""
-    matrices, rest = [], []
+    matrices: list[Tensor] = []
+    rest: list[Tensor] = []
     for name, weights in network.named_parameters():
         (matrices if weights.ndim == 2 and "weight" in name else rest).append(weights)
     return [
