@@ -66,4 +66,4 @@ class Process:
 
     def ending(self) -> str:
         status = self.child.returncode
-        return f"was killed by {signal.strsignal(-status)!r}" if status < 0 else f"ended with status {status}"
+        return f"was killed by signal {-status}" if status < 0 else f"ended with status {status}"

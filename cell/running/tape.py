@@ -107,9 +107,17 @@ class Track:
     places: list[tuple[str, int, int]] = field(default_factory=list)
 
     def messages(self) -> Iterator[Message]:
+        """A recording that outlasted the recorder, as a live one does, is ended where the file ends."""
+        latest: dict[str, Message] = {}
         for topic, offset, size in self.places:
             self.spool.seek(offset)
-            yield decode(topic, self.spool.read(size))[1]
+            latest[topic] = decode(topic, self.spool.read(size))[1]
+            yield latest[topic]
+        if isinstance(sound := latest.get(Sound.topic), Sound) and not sound.last:
+            end = sound.start + len(sound.samples) / sound.rate
+            yield Sound(recording=self.recording, start=end, rate=sound.rate, samples=sound.samples[:0], last=True)
+        if isinstance(image := latest.get(Image.topic), Image) and not image.last:
+            yield Image(recording=self.recording, time=image.time, last=True)
 
 
 @contextmanager
