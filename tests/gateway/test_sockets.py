@@ -16,7 +16,7 @@ from tests.gateway.running import socket_url
 
 
 def opened(client, path):
-    return connect(socket_url(client, path), proxy=None)
+    return connect(socket_url(client, path), proxy=None, max_queue=None)
 
 
 def test_live_teaching_reaches_the_memory_and_the_watchers(changeable, monkeypatch):

@@ -9,7 +9,7 @@ export function drawOutlines(node, sightings) {
   node.replaceChildren(...sightings.map(({ outline }) => svg("polygon", { points: outline.join(" ") })));
 }
 
-/** A descriptor as a square of cells, which for the papers' histograms is their own 8 × 8 layout. */
+/** A descriptor as a square of cells, which for the papers' histograms is their own layout. */
 export function descriptor({ name, values }) {
   const side = Math.ceil(Math.sqrt(values.length));
   const canvas = html("canvas", { width: side, height: Math.ceil(values.length / side) });
