@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import numpy as np
+
 from cell_audio.features import FeatureStream
 from cell_protocol.messages.base import SAMPLE_RATE, Message
 from cell_protocol.messages.hearing import Features, Sound
@@ -37,6 +39,11 @@ class AudioService(Service):
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
         self._open: dict[tuple[str, str], Stretch] = {}
+
+    def start(self) -> tuple[Message, ...]:
+        """Load the compiled kernels now, so that a live stream does not wait for them."""
+        FeatureStream(SAMPLE_RATE).push(np.zeros(1, np.float32), last=True)
+        return ()
 
     def handle(self, message: Message) -> Iterator[Message]:
         if not isinstance(message, Sound):

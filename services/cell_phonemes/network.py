@@ -54,6 +54,13 @@ def relative_to_level(filterbank: Tensor, state: State) -> tuple[Tensor, Tensor]
     return scaled[..., :-BANDS], scaled[..., -BANDS:]
 
 
+def stem_input(filterbank: Tensor, state: State) -> Tensor:
+    """Three steps of frames side by side, and the long-term spectrum. The middle step lags by one."""
+    frames, spectrum = relative_to_level(filterbank, state)
+    frames = with_history(frames, 2, state, "stem")
+    return torch.cat([frames[:, :-2], frames[:, 1:-1], frames[:, 2:], spectrum], 2)
+
+
 class Block(nn.Module):
     """A filter along time for each channel, then a feed-forward layer. Its output lags by `ahead` steps."""
 
@@ -96,14 +103,12 @@ class PhonemeNetwork(nn.Module):
 
         `state` is updated in place; an empty one starts new streams.
         """
-        frames, spectrum = relative_to_level(filterbank, state)
-        frames = with_history(frames, 2, state, "stem")
-        steps = self.stem(torch.cat([frames[:, :-2], frames[:, 1:-1], frames[:, 2:], spectrum], 2)).float()
+        steps = self.stem(stem_input(filterbank, state)).float()
         for number, block in enumerate(self.local):
-            steps = block(with_history(steps, SPAN - 1, state, f"local{number}"))
+            steps = block(with_history(steps, SPAN - 1, state, f"local.{number}"))
         steps = steps + self.dropout(self._recur(self.recurrent_norm(steps), state))
         for number, block in enumerate(self.late):
-            steps = block(with_history(steps, SPAN - 1, state, f"late{number}"))
+            steps = block(with_history(steps, SPAN - 1, state, f"late.{number}"))
         steps = self.output_norm(steps)
         embedding = functional.normalize(self.embed(steps).float(), dim=2)
         scores = self.output(steps).float()

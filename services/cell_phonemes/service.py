@@ -116,8 +116,10 @@ class PhonemeService(Service):
         self._open: dict[tuple[str, str], Listener] = {}
 
     def start(self) -> tuple[Message, ...]:
-        """Load the compiled search now, so that the first utterance does not wait for it."""
-        self._model.hmms.decode(np.ones((1, self._model.network.states), np.float32))
+        """Load the compiled kernels now, so that a live stream does not wait for them."""
+        stream, frames = NetworkStream(self._model.network), np.zeros((10, BANDS), np.float32)
+        stream.push(frames)
+        self._model.hmms.decode(stream.push(frames).states)
         return ()
 
     def handle(self, message: Message) -> Iterator[Message]:
