@@ -28,6 +28,9 @@ class Servo(Limit, kw_only=True, forbid_unknown_fields=True):
     def pulses(self, degrees: float) -> int:
         return self.zero + round((-degrees if self.reversed else degrees) * PULSES / 360)
 
+    def along(self, share: float) -> float:
+        return self.low + (self.high - self.low) * (min(share, 1) if share > 0 else 0)
+
     def degrees(self, pulses: int) -> float:
         return (self.zero - pulses if self.reversed else pulses - self.zero) * 360 / PULSES
 
@@ -41,10 +44,16 @@ class Calibration(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     turntable: Point
     camera_delay: float = 0.1
     servos: dict[str, Servo]
+    face: dict[Literal["eyes", "lids", "mouth"], Servo] = {}
+    """Each goes from `low` to `high` as the eyes go from left to right, or the lids or mouth from shut to open."""
 
     def __post_init__(self) -> None:
-        require(len({servo.id for servo in self.servos.values()}) == len(self.servos), "two servos have the same id")
         self.body()
+        wired = self.wired().values()
+        require(len({servo.id for servo in wired}) == len(wired), "two servos have the same id")
+
+    def wired(self) -> dict[str, Servo]:
+        return self.servos | {str(feature): servo for feature, servo in self.face.items()}
 
     def body(self) -> Body:
         limits = {joint: Limit(low=s.low, high=s.high, speed=s.speed) for joint, s in self.servos.items()}

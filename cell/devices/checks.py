@@ -115,7 +115,7 @@ def _check_servos(path: str) -> Iterator[Finding]:
     with contextlib.closing(dynamixel.Line(calibration)) as line:
         dynamixel.check_models(line)
         for joint, pulses in line.positions().items():
-            servo = calibration.servos[joint]
+            servo = line.servos[joint]
             degrees = servo.degrees(pulses)
             inside = servo.low <= degrees <= servo.high
             text = f"{joint}: id {servo.id}, at {pulses} pulses, {degrees:.0f}°"

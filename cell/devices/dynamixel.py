@@ -10,7 +10,7 @@ import dynamixel_sdk as sdk
 
 from cell.devices.calibration import PULSES, Calibration, Servo
 from cell_protocol.errors import CellError
-from cell_protocol.messages.robot import Angles
+from cell_protocol.messages.robot import Angles, Face
 
 
 class Register(NamedTuple):
@@ -44,7 +44,7 @@ class Line:
     """The serial line. Every failure is a CellError."""
 
     def __init__(self, calibration: Calibration) -> None:
-        self.servos = calibration.servos
+        self.servos = calibration.wired()
         self._port = sdk.PortHandler(calibration.port)
         self._packets = sdk.PacketHandler(2.0)
         with self._guard():
@@ -145,20 +145,26 @@ class DynamixelServos:
                 self._checked = time.monotonic()
                 self._make_ready()
             if self._line:
-                servos = self._calibration.servos
-                return Angles(**{joint: servos[joint].degrees(at) for joint, at in self._line.positions().items()})
+                at = self._line.positions()
+                return Angles(**{joint: servo.degrees(at[joint]) for joint, servo in self._calibration.servos.items()})
         return None
 
     def move(self, goal: Angles) -> None:
-        if self._line:
-            pulses = {joint: servo.pulses(getattr(goal, joint)) for joint, servo in self._calibration.servos.items()}
-            with self._watch():
-                self._line.broadcast(GOAL_POSITION, pulses)
+        self._turn({joint: getattr(goal, joint) for joint in self._calibration.servos})
+
+    def show(self, face: Face) -> None:
+        shares = {"eyes": (face.eyes[0] + 1) / 2, "lids": face.lids, "mouth": face.mouth}
+        self._turn({feature: servo.along(shares[feature]) for feature, servo in self._calibration.face.items()})
 
     def close(self) -> None:
         if self._line:
             self._line.close()
         self._line = None
+
+    def _turn(self, degrees: dict[str, float]) -> None:
+        if (line := self._line) and degrees:
+            with self._watch():
+                line.broadcast(GOAL_POSITION, {joint: line.servos[joint].pulses(to) for joint, to in degrees.items()})
 
     def _make_ready(self) -> None:
         """Connects, or mends what a power cut or a tripped watchdog has undone. The arm stays where it is."""
@@ -167,7 +173,7 @@ class DynamixelServos:
             check_models(self._line)
         elif set(self._line.read(BUS_WATCHDOG).values()) == {WATCHDOG}:
             return
-        line, servos = self._line, self._calibration.servos
+        line, servos = self._line, self._line.servos
         line.write(BUS_WATCHDOG, dict.fromkeys(servos, 0))
         line.write(PROFILE_VELOCITY, {joint: profile_velocity(servo) for joint, servo in servos.items()})
         line.write(GOAL_POSITION, line.positions())

@@ -3,7 +3,7 @@
 from typing import NamedTuple, Protocol
 
 from cell_protocol.messages.base import Array
-from cell_protocol.messages.robot import Angles, Body
+from cell_protocol.messages.robot import Angles, Body, Face
 
 
 class Block(NamedTuple):
@@ -54,3 +54,5 @@ class Servos(Hardware, Protocol):
     def read(self) -> Angles | None: ...
 
     def move(self, goal: Angles) -> None: ...
+
+    def show(self, face: Face) -> None: ...

@@ -67,6 +67,7 @@ class Rig:
                 elif abs(time - message.time) < QUIET:
                     self._moving_until = message.time + QUIET
                     self.servos.move(kinematics.within_limits(self.servos.body, message.goal))
+                    self.servos.show(message.face)
 
     def poll(self, now: float) -> Iterator[Message]:
         """What the devices have gathered. Call it every `PERIOD`."""

@@ -104,6 +104,8 @@ class Emulator:
 
     def run(self, seconds):
         time.sleep(0.02)  # for a packet that is still on its way
+        while select.select([self._master], [], [], 0)[0]:
+            time.sleep(0.005)
         with self._busy:
             for servo in self.servos.values():
                 servo.run(seconds)

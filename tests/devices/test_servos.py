@@ -1,3 +1,5 @@
+import contextlib
+import math
 import re
 import time
 from pathlib import Path
@@ -152,6 +154,18 @@ def test_the_rig_clips_goals_to_the_limits_and_stop_halts_a_move(line, servos):
         rig.handle(pose, 0.3)
         line.run(0.4)
     assert positions(line) == halted
+
+
+def test_the_face_has_servos_of_its_own_which_keep_to_their_limits(line, calibration):
+    face = "[face]\nmouth = { id = 6, zero = 1000, low = 0, high = 45, speed = 200 }\n"
+    calibration.write_text(calibration.read_text() + face)
+    line.servos[6] = Servo(1000)
+    with line, contextlib.closing(DynamixelServos(read_calibration(calibration))) as servos:
+        assert servos.read()
+        for mouth, pulses in [(0.5, 1256), (7, 1512), (math.nan, 1000)]:
+            servos.show(Face(mouth=mouth))
+            assert servos.read()
+            assert line.servos[6].goal == pulses
 
 
 def test_there_are_no_servos_unless_they_are_configured(calibration):

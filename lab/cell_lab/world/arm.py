@@ -2,7 +2,7 @@
 
 from collections import deque
 
-from cell_protocol.messages.robot import Angles, Body, Limit
+from cell_protocol.messages.robot import Angles, Body, Face, Limit
 from cell_robot import kinematics
 
 BODY = Body(
@@ -38,6 +38,9 @@ class Arm:
 
     def move(self, goal: Angles) -> None:
         self._commands.append((self._time + self.delay, goal))
+
+    def show(self, face: Face) -> None:
+        """The page draws the simulated face."""
 
     def close(self) -> None:
         pass

@@ -13,7 +13,7 @@ from cell_lab.simulator.spoken import Mention, Spoken, between_pauses
 from cell_lab.simulator.toys import Toy, make_toy
 from cell_lab.world.world import World
 
-GROUPS = (("ball", "duck", "chair"), ("bottle", "car", "tree"), ("cup", "plane", "dog", "hat"))
+GROUPS = (("ball", "duck", "chair"), ("bottle", "car", "tree"), ("cup", "plane", "giraffe", "hat"))
 """A few kinds at a time are introduced, so that the first words come early."""
 KINDS = tuple(itertools.chain(*GROUPS))
 REVISIONS = 3
