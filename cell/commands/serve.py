@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import signal
 from pkgutil import resolve_name
 
 from cell_protocol.address import Address
@@ -25,6 +26,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     with as_process(args.name):
         if args.name == "broker":
+            for ending in (signal.SIGTERM, signal.SIGINT):  # the proxy never returns to Python to run a handler
+                signal.signal(ending, signal.SIG_DFL)
             run_broker(Address.from_environment(), private_network=os.environ.get("CELL_PRIVATE_NETWORK") == "true")
         elif args.name in OWN_LOOP:
             resolve_name(OWN_LOOP[args.name])(settings_from(args))

@@ -26,8 +26,8 @@ def local_bus(address=None):
     try:
         yield address
     finally:
-        broker.kill()
-        broker.wait()
+        broker.terminate()
+        broker.wait(60)
 
 
 @contextmanager
