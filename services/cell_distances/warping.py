@@ -105,7 +105,7 @@ def padded(frames: Array) -> Array:
 
 def _distance(score: Array | float, template: Array) -> Array:
     """One less the mean cosine along the path; 2 where the speech is too short to hold the template."""
-    distance: Array = np.minimum(1 - np.asarray(score, np.float32) / np.float32(UNIT * len(template)), 2)
+    distance: Array = np.clip(1 - np.asarray(score, np.float32) / np.float32(UNIT * len(template)), 0, 2)
     return distance
 
 

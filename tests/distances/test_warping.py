@@ -28,7 +28,7 @@ def by_recursion(template, speech):
         )
 
     score = max(best(len(template) - 1, j) for j in range(len(speech)))
-    return min(2.0, 1 - score / warping.UNIT / len(template))
+    return np.clip(1 - score / warping.UNIT / len(template), 0, 2)
 
 
 @pytest.mark.parametrize("seed", range(10))

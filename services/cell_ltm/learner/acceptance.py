@@ -8,39 +8,58 @@ from cell_ltm.learner.category import likeness
 from cell_protocol.messages.base import Array
 
 THRESHOLD = 0.5
-SECOND_NAME_ODDS = 0.02  # shared among all the candidates whose episodes have a better word already
+SHARES = np.linspace(0.001, 0.981, 50)  # of a layer's words that may be names; the first stands for none
+FIRST_LAYER_NAMES, LATER_LAYER_NAMES = 0.5, 0.03  # the chance, beforehand, that a layer holds any name
+CLEAR_STANDING = 2.5  # below this, a sound may owe its episodes to chance or to a loose match
 PRIOR_WORDS = 2  # what the prior over aspects weighs against the words learned
-ROUNDS = 20
+ROUNDS = 10
 
 
 def weigh(judge: Judge, candidates: list[Candidate]) -> tuple[Array, Array]:
-    """Each candidate's confidence, given in order of merit; and how likely words here are to refer to each aspect.
+    """Each candidate's confidence, and how likely words here are to refer to each aspect.
 
-    The first word for its episodes is as likely to be a name as such words in this memory turn out to be: nearly all
-    where things are being named, nearly none where they are not. A later word must prove itself alone.
+    The best words for their episodes form the first layer, the next best the second, and so on. A word is as likely
+    to be a name as those of its layer turn out to be: nearly all where things are being named, none where they are not.
     """
-    first, owner = _first_words(candidates, len(judge.sights.episodes))
+    layers, owner = _layers(candidates, len(judge.sights.episodes))
     ratios = np.exp2([candidate.category.likeness for candidate in candidates]).reshape(-1, len(judge.prior))
-    ratios /= np.array([_ratio_by_known_words(candidate, owner) for candidate in candidates])[:, None]
-    share, weights, confidences = 0.5, judge.prior, np.zeros(len(candidates))
+    doubt = [
+        min(1.0, candidate.category.standing / CLEAR_STANDING + 1e-3) ** 4 / _ratio_by_known_words(candidate, owner)
+        for candidate in candidates
+    ]
+    ratios *= np.array(doubt)[:, None]
+    weights, confidences = judge.prior, np.zeros(len(candidates))
     for _ in range(ROUNDS):
-        odds = ratios @ weights * np.where(first, share / (1 - share), SECOND_NAME_ODDS / max(1, (~first).sum()))
-        confidences = odds / (1 + odds)
-        share = (confidences[first].sum() + 0.5) / (first.sum() + 2)
+        for layer in np.unique(layers):
+            chance = LATER_LAYER_NAMES if layer else FIRST_LAYER_NAMES
+            confidences[layers == layer] = _posteriors(ratios[layers == layer] @ weights, chance)
         weights = weights * ((confidences / (ratios @ weights)) @ ratios) + PRIOR_WORDS * judge.prior
         weights /= weights.sum()
     return confidences, weights
 
 
-def _first_words(candidates: list[Candidate], episodes: int) -> tuple[Array, Array]:
-    """Which candidates are the best word for most of their episodes, and which of them has each episode."""
-    first, owner = np.zeros(len(candidates), bool), np.full(episodes, -1)
-    for k, candidate in enumerate(candidates):
-        own = candidate.category.episodes
-        free = own[owner[own] < 0]
-        if len(own) > 1 and 2 * len(free) > len(own):
-            first[k], owner[free] = True, k
-    return first, owner
+def _posteriors(ratios: Array, any_names: float) -> Array:
+    """That each is a name, given its likelihood ratio, over all the shares of names that there may be."""
+    as_name = SHARES[:, None] * ratios
+    either = as_name + 1 - SHARES[:, None]
+    log_odds = np.log(either).sum(axis=1) + np.log(
+        np.where(SHARES == SHARES[0], 1 - any_names, any_names / len(SHARES))
+    )
+    odds = np.exp(log_odds - log_odds.max())
+    return np.asarray(odds @ (as_name / either) / odds.sum())
+
+
+def _layers(candidates: list[Candidate], episodes: int) -> tuple[Array, Array]:
+    """Each joins the first layer in which most of its episodes are free. Also each episode's word in the first."""
+    layers, owners = np.zeros(len(candidates), int), np.full((len(candidates) + 1, episodes), -1)
+    standings = [candidate.category.per_episode(candidate.category.standing) for candidate in candidates]
+    for k in np.argsort(-np.array(standings), kind="stable"):  # not by merit, or lucky looks would rise to the top
+        own = candidates[k].category.episodes
+        free = owners[:, own] < 0
+        # One episode shows nothing about looks, so a sound heard in only one waits in a layer that claims none.
+        layers[k] = np.argmax(2 * free.sum(axis=1) > len(own)) if len(own) > 1 else len(candidates)
+        owners[layers[k], own[free[layers[k]]]] = k
+    return layers, owners[0]
 
 
 def _ratio_by_known_words(candidate: Candidate, owner: Array) -> float:

@@ -24,7 +24,7 @@ class Candidate:
     @cached_property
     def heard(self) -> Array:
         """The utterances within its radius."""
-        return np.flatnonzero(self.matches.distances <= self.category.radius)
+        return np.flatnonzero((self.matches.distances <= self.category.radius) & (len(self.category.episodes) > 0))
 
     def overlap(self, rows: Array, ends: Array, length: int | Array) -> Array:
         """How many frames its own occurrences share with these stretches."""
@@ -37,9 +37,7 @@ class Judge:
     def __init__(self, speech: SpeechIndex, sights: Sights) -> None:
         self.speech, self.sights = speech, sights
         self.episode_of = np.array(sights.episode_of)
-        # One channel is the simpler account, so the single channels share half of the prior between them.
-        single = np.array([len(aspect) == 1 for aspect in sights.aspects])
-        prior = np.where(single, 1 / single.sum(), 1 / max(1, (~single).sum()))
+        prior = np.array([len(aspect) ** -2.0 for aspect in sights.aspects])  # fewer channels are the simpler account
         self.prior: Array = prior / prior.sum()
 
     def category(self, distances: Array, rows: Array | slice = slice(None)) -> Category:

@@ -12,12 +12,15 @@ import numpy as np
 
 from cell_ltm import information
 from cell_ltm.information import mutual_information
+from cell_ltm.learner.speech import NO_MATCH
 from cell_protocol.messages.base import Array
 
 RADII = 48
-POWER = 2.0
-MOST_SAVED = 4
-COMMONEST = 0.35  # share of all utterances that a name may be in
+COMMONEST = 0.6  # share of all utterances that a name may be in
+BURST = 2.0  # bits credited to a sound that recurs in a single episode, so that it is kept in mind
+BEYOND = 4  # a radius is compared with the one that takes in this many times as much
+LUCK = 8.0  # bits of likeness that the luckiest of some hundred hypotheses has by chance
+UNLIKE = 0.35  # the share of its merit that a sound keeps if its things look nothing alike
 MOST_JUDGED = 24  # episodes whose looks are weighed; more would add time and no doubt
 STRAYS = 0.1  # share of a name's episodes in which its referent is absent or looks unlike the others
 SPREADS = np.array([0.5, 1.0, 3.0, 9.0])  # how far down its neighbours a category reaches, in its own size
@@ -26,10 +29,13 @@ SPREADS = np.array([0.5, 1.0, 3.0, 9.0])  # how far down its neighbours a catego
 class Category(NamedTuple):
     radius: float
     episodes: Array  # the surest first
-    mi: float
-    topical: float  # bits: the mutual information in all utterances, less the cost of naming the episodes
-    likeness: Array  # bits saved on that cost by each aspect
-    merit: float  # all those bits, discounted by how little the matches stand out from chance ones
+    likeness: Array  # bits that each aspect saves in naming them
+    standing: float  # bits of evidence that the sound goes with those episodes, whatever they look like
+    merit: float  # its standing, as far as they look alike
+
+    def per_episode(self, bits: float) -> float:
+        """A syllable that two names share tells more than either, and less than both; so size must be discounted."""
+        return float(bits / max(1, len(self.episodes) - 1) ** 0.75)
 
 
 @numba.njit(cache=True, nogil=True)
@@ -38,21 +44,21 @@ def _bits_to_choose(count: int, among: int) -> float:
 
 
 @numba.njit(cache=True, nogil=True)
-def best_episodes(heard: Array, sizes: Array) -> tuple[Array, float, float]:
-    """Given each episode's count of the sound and of utterances: the set that best explains the counts."""
+def best_episodes(heard: Array, sizes: Array) -> tuple[Array, float]:
+    """Given each episode's count of the sound and of utterances: the set that best explains them, and by what bits."""
     some = np.flatnonzero(heard)
     order = some[np.argsort(-heard[some] / (sizes[some] + sizes.mean()), kind="mergesort")]
-    # The episode that suggested the sound is no evidence for it: a burst in one episode is worth nothing.
-    total, all_heard = sizes.sum() - sizes[order[0]], heard.sum() - heard[order[0]]
-    best, best_mi, best_bits = 1, 0.0, 0.0
+    # The episode that suggested the sound is no evidence for it, and is left out of the counts.
+    burst = heard[order[0]]
+    total, all_heard = sizes.sum() - sizes[order[0]], heard.sum() - burst
+    best, best_bits = 1, min(BURST, (burst - 1) / 2) * (burst / heard.sum()) ** 2
     both = seen = 0.0
     for count in range(2, len(order) + 1):
         both, seen = both + heard[order[count - 1]], seen + sizes[order[count - 1]]
-        mi = mutual_information(both, all_heard, seen, total)
-        bits = total * mi - _bits_to_choose(count - 1, len(sizes) - 1)
+        bits = total * mutual_information(both, all_heard, seen, total) - _bits_to_choose(count - 1, len(sizes) - 1)
         if bits > best_bits:
-            best, best_mi, best_bits = count, mi, bits
-    return order[:best], best_mi, best_bits
+            best, best_bits = count, bits
+    return order[:best], best_bits
 
 
 @numba.njit(cache=True, nogil=True)
@@ -83,33 +89,35 @@ def likeness(episodes: Array, apart: Array) -> float:
 
 
 @numba.njit(cache=True, nogil=True)
-def _best(
-    ordered: Array, episode_of: Array, radii: Array, apart: Array, weights: Array, power: float
-) -> tuple[float, Array, float, float, Array, float]:
+def _best(ordered: Array, episode_of: Array, radii: Array, apart: Array, prior: Array) -> Category:
     sizes = np.bincount(episode_of, minlength=apart.shape[1]).astype(np.float64)
-    chance = max(ordered[len(ordered) // 2], 1e-6)
-    heard, within, spread = np.zeros(len(sizes)), 0, 0.0
-    best = (0.0, np.zeros(0, np.int64), 0.0, 0.0, np.zeros(len(apart)), -1.0)
-    episodes, saved = best[1], best[4]
-    for radius in radii:
+    farthest = np.searchsorted(ordered, NO_MATCH) * 7 // 8
+    best = Category(0.0, np.zeros(0, np.int64), np.zeros(len(apart)), 0.0, 0.0)
+    heard, within, summed = np.zeros(len(sizes)), 0, 0.0
+    judged, saved = best.episodes, best.likeness
+    for radius in radii[radii < NO_MATCH]:
         while within < len(ordered) and ordered[within] <= radius:
             heard[episode_of[within]] += 1
-            within, spread = within + 1, spread + ordered[within]
-        # Without this, a wide radius that also took in a similar word, and its things, would look the more informative.
-        clarity = max(0.0, 1 - spread / within / chance) ** power
-        chosen, mi, topical = best_episodes(heard, sizes)
-        if (topical + MOST_SAVED * (len(chosen) - 1)) * clarity <= best[5]:
+            within, summed = within + 1, summed + ordered[within]
+        # A radius counts as far as it ends in a gap. One that cuts through a crowd of like matches was only lucky.
+        clarity = 1 - summed / within / max(ordered[min(BEYOND * within + 2, farthest)], 1e-6)
+        episodes, bits = best_episodes(heard, sizes)
+        cost = _bits_to_choose(len(episodes) - 1, len(sizes) - 1)
+        if (bits + max(0.0, cost - LUCK)) * clarity <= best.merit:
             continue
-        if not np.array_equal(chosen, episodes):
-            episodes, saved = chosen, np.array([likeness(chosen, table) for table in apart])
-        merit = (topical + max(0.0, np.log2((weights * 2.0**saved).sum()))) * clarity
-        if merit > best[5]:
-            best = (radius, chosen, mi, topical, saved, merit)
+        if not np.array_equal(episodes, judged):
+            judged, saved = episodes, np.array([likeness(episodes, table) for table in apart])
+        grounding = np.log2((prior * 2.0**saved).sum())
+        standing = (bits + max(0.0, grounding - LUCK)) * clarity
+        alike = min(1.0, max(0.0, 2 * grounding / max(cost, 1e-6)))  # in full once half of the cost is saved
+        merit = standing * (UNLIKE + (1 - UNLIKE) * alike)
+        if merit > best.merit:
+            best = Category(radius, episodes, saved, standing, merit)
     return best
 
 
-def best_category(distances: Array, episode_of: Array, apart: Array, weights: Array) -> Category:
+def best_category(distances: Array, episode_of: Array, apart: Array, prior: Array) -> Category:
     """`distances` has the sound's best match in each utterance; `apart` is aspects × episodes × episodes."""
     order = np.argsort(distances, kind="stable")
     radii = information.radii(distances, RADII, COMMONEST)
-    return Category(*_best(distances[order], episode_of[order], radii, apart, weights, POWER))
+    return _best(distances[order], episode_of[order], radii, apart, prior)

@@ -1,6 +1,8 @@
 """Where a word starts and ends: what differs from example to example is not part of it."""
 
 import numpy as np
+from rapidfuzz.distance import Levenshtein
+from rapidfuzz.process import cdist
 
 from cell_distances import warping
 from cell_ltm.items import Span
@@ -12,56 +14,43 @@ STEPS = 3
 SHORTEST, LONGEST = 0.12, 1.5
 DISSENT = 0.25  # a frame is judged by this quantile of its pairs of examples, so a frequent neighbour still fails
 AGREEMENT = 0.6  # of the usual agreement inside the word
-MIX = 0.5
+RELEASE = 0.2  # seconds that a last consonant may take before a pause
+MOVE_COST, SPELLING_COST = 3.0, 0.2  # against an example's distance: a second of moved edge; a wholly odd spelling
 
 
-def _paths(speech: SpeechIndex, template: Array, rows: list[int]) -> list[Array]:
-    """The frame of each utterance that each frame of the template falls on."""
-    return [warping.align(template, speech.frames(row))[1] for row in rows]
-
-
-def _with_context(speech: SpeechIndex, paths: list[Array], rows: list[int], context: int) -> list[Array]:
-    """The paths continued on either side: first straight, then warped onto the mean that this gives."""
-    utterances, before, after = [speech.frames(row) for row in rows], np.arange(-context, 0), np.arange(1, context + 1)
-    straight = [np.concatenate([path[0] + before, path, path[-1] + after]) for path in paths]
-    mean = np.rint(
-        _gather(utterances, straight).mean(axis=0)
-    )  # short where examples differ, so those frames pull little
-    windows = [np.arange(path[0] - context // 2, path[-1] + context // 2) for path in straight]
-    return [
-        window[warping.align(mean, frames.take(window, axis=0, mode="clip"))[1]]
-        for frames, window in zip(utterances, windows, strict=True)
-    ]
-
-
-def _gather(arrays: list[Array], paths: list[Array]) -> Array:
-    return np.array([array.take(path, axis=0, mode="clip") for array, path in zip(arrays, paths, strict=True)], "f4")
+def _aligned(speech: SpeechIndex, template: Array, rows: list[int], context: int = 0) -> tuple[Array, Array]:
+    """examples × frames × dimensions: each match warped onto the template, with its context. Also which are speech."""
+    before, after = np.arange(-context, 0), np.arange(1, context + 1)
+    frames, speaking = [], []
+    for row in rows:
+        path = warping.align(template, speech.frames(row))[1]
+        path = np.concatenate([path[0] + before, path, path[-1] + after])
+        frames.append(speech.frames(row).take(path, axis=0, mode="clip"))
+        speaking.append(speech.speaking[row].take(path, mode="clip"))
+    return np.array(frames, np.float32), np.array(speaking)
 
 
 def average(speech: SpeechIndex, examples: list[Stretch]) -> Array:
-    first, rows = speech.cut(examples[0]), [example.row for example in examples]
-    return warping.rounded(_gather([speech.frames(row) for row in rows], _paths(speech, first, rows)).sum(axis=0))
+    return warping.rounded(_aligned(speech, speech.cut(examples[0]), [example.row for example in examples])[0].sum(0))
 
 
-def _cosines(frames: Array) -> Array:
-    """frames × pairs of examples."""
+def _agreement(frames: Array) -> Array:
+    """For each frame, the cosine that all but the dissenting pairs of examples reach."""
     by_time = frames.transpose(1, 0, 2)
-    return np.asarray((by_time @ by_time.transpose(0, 2, 1))[:, *np.triu_indices(len(frames), 1)] / warping.UNIT)
+    cosines = (by_time @ by_time.transpose(0, 2, 1))[:, *np.triu_indices(len(frames), 1)] / warping.UNIT
+    place = int(DISSENT * (cosines.shape[1] - 1))
+    return np.partition(cosines, place, axis=1)[:, place]
 
 
 def refined(speech: SpeechIndex, template: Array, rows: list[int]) -> Array:
     """The average of the template's matches in these utterances, over just the stretch where they agree."""
-    context = round(CONTEXT * speech.rate)
+    context = max(1, round(CONTEXT * speech.rate))
     for _ in range(STEPS):
-        paths = _with_context(speech, _paths(speech, template, rows), rows, context)
-        frames = _gather([speech.frames(row) for row in rows], paths)
-        # Phoneme posteriors have sharper edges than the embedding, which keeps what other languages distinguish.
-        cosines = (1 - MIX) * _cosines(frames) + MIX * _cosines(_gather([speech.phonetic[row] for row in rows], paths))
-        place = int(DISSENT * (cosines.shape[1] - 1))
-        agreement = np.partition(cosines, place, axis=1)[:, place]
+        frames, speaking = _aligned(speech, template, rows, context)
+        agreement = _agreement(frames)
         level = AGREEMENT * np.sort(agreement[context:-context])[len(template) * 2 // 3]
-        silent = _gather([speech.speaking[row] for row in rows], paths).mean(axis=0) < 0.5
-        first, after = _best_interval(np.where(silent, -level / 3, agreement - level), context, speech.rate)
+        gain = np.where(speaking.mean(axis=0) < 0.5, -abs(level) / 3, agreement - level)  # silences agree, idly
+        first, after = _best_interval(gain, context, speech.rate)
         settled = max(abs(first - context), abs(after - context - len(template))) <= 1
         template = warping.rounded(frames[:, first:after].sum(axis=0))
         if settled:
@@ -79,16 +68,24 @@ def _best_interval(gain: Array, context: int, rate: float) -> tuple[int, int]:
 
 
 def examples(speech: SpeechIndex, template: Array, rows: list[int]) -> list[Span]:
-    """The template's match in each utterance, cut at phoneme boundaries. The clearest comes first."""
-    found = []
+    """The template's match in each utterance, cut at phoneme boundaries. The clearest and most typical comes first."""
+    spans, costs, spellings = [], [], []
     for row in rows:
         distance, path = warping.align(template, speech.frames(row))
-        edges, boundaries = np.array([path[0], path[-1] + 1]) / speech.rate, speech.boundaries[row]
-        cut = boundaries[np.abs(boundaries[:, None] - edges).argmin(axis=0)]
-        moved = float(np.abs(cut - edges).sum())
-        start, end = (cut if cut[0] < cut[1] else edges).tolist()
-        found.append((distance + SNAP * moved, Span(speech.numbers[row], start, end, round(distance, 4))))
-    return [span for _, span in sorted(found)]
-
-
-SNAP = 2.0
+        symbols, starts, ends = speech.phonemes[row].T
+        start, end = path[0] / speech.rate, (path[-1] + 1) / speech.rate
+        if len(symbols):
+            first = int(np.abs(starts - start).argmin())
+            last = first + int(np.abs(ends[first:] - end).argmin())
+            # The release of a last consonant comes and goes, so one short phoneme before the pause is the word's own.
+            if last == len(ends) - 2 and ends[-1] - ends[last] < RELEASE:
+                last, end = last + 1, ends[-1]
+            costs.append(distance + MOVE_COST * (abs(starts[first] - start) + abs(ends[last] - end)))
+            spellings.append(symbols[first : last + 1].astype(int).tolist())
+            start, end = starts[first], ends[last]
+        else:  # a later network may hear no phoneme in what an earlier one stored
+            costs.append(np.inf)
+            spellings.append([])
+        spans.append(Span(speech.numbers[row], float(start), float(end), round(distance, 4)))
+    oddness = cdist(spellings, spellings, scorer=Levenshtein.normalized_distance).mean(axis=1)
+    return [spans[k] for k in np.argsort(np.array(costs) + SPELLING_COST * oddness, kind="stable")]

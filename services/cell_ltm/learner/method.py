@@ -19,6 +19,7 @@ from cell_protocol.messages.lexicon import Name, Word
 from cell_protocol.messages.seeing import ViewSet
 from cell_protocol.settings import LtmSettings
 
+ROUGH = 24
 SPARE = 32  # candidates carried from round to round, beyond twice the accepted words
 ALSO_LISTED = 12
 NEW_EVIDENCE = 1.25  # a candidate is sharpened again when its occurrences have grown by this factor
@@ -40,11 +41,11 @@ class Cell(Method):
         known = judge.candidates([(item, self._template(item)) for item in items])
         hypotheses = self.memory.hypotheses()
         self.memory.discard_hypotheses(list(hypotheses))  # each is tried once; a real word will recur again
-        pool = select(judge, known + promising(judge, hypotheses, known, most), most)
-        grown = [len(candidate.heard) > NEW_EVIDENCE * candidate.item.refined_on for candidate in pool]
-        sharpened = iter(sharpen(judge, [candidate for candidate, due in zip(pool, grown, strict=True) if due]))
-        pool = [next(sharpened) if due else candidate for candidate, due in zip(pool, grown, strict=True)]
-        pool = select(judge, pool, most)
+        settled, grown = [], []
+        for candidate in known:
+            (grown if len(candidate.heard) > NEW_EVIDENCE * candidate.item.refined_on else settled).append(candidate)
+        rough = select(judge, promising(judge, hypotheses, known, most), ROUGH)
+        pool = select(judge, settled + sharpen(judge, grown + rough), most)
         self.speech.keep_matches_of([candidate.template for candidate in pool])
         self.debug = pool
         return self._accept(judge, pool)
@@ -55,7 +56,8 @@ class Cell(Method):
             candidate.item.confidence = round(confidence, 4)
         self.threshold = acceptance.threshold([candidate.item for candidate in pool])
         words = int((confidences >= self.threshold).sum())
-        pool = sorted(pool, key=lambda candidate: (candidate.item.confidence or 0.0) < (self.threshold or 0.0))
+        order = np.lexsort(([-candidate.category.merit for candidate in pool], confidences < self.threshold))
+        pool = [pool[k] for k in order]
         for place, candidate in enumerate(pool):
             item = candidate.item
             item.template, item.accepted = candidate.template.astype(np.int16), place < words

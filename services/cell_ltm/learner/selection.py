@@ -7,17 +7,25 @@ from cell_ltm.learner.candidates import Candidate, Judge
 from cell_ltm.learner.speech import NO_MATCH, Matches
 from cell_protocol.messages.base import Array
 
+SYLLABLE = 0.28  # seconds; what is shorter may be part of many words, and yields to what is longer
 SAME_CATEGORY = 0.6  # share of two categories' episodes that are in both
 
 
 def select(judge: Judge, candidates: list[Candidate], most: int) -> list[Candidate]:
     """The best `most` in turn, and any others that a person has given feedback on."""
     waiting, chosen = list(candidates), list[Candidate]()
-    while waiting := [other for other in waiting if len(chosen) < most or other.item.kept_by_hand]:
-        best = waiting.pop(int(np.argmax([other.category.merit for other in waiting])))
+    while waiting := [
+        other for other in waiting if len(other.heard) and (len(chosen) < most or other.item.kept_by_hand)
+    ]:
+        best = waiting.pop(int(np.argmax([_priority(judge, other) for other in waiting])))
         chosen.append(best)
         waiting = [left for other in waiting if (left := _what_is_left(judge, other, best))]
     return chosen
+
+
+def _priority(judge: Judge, candidate: Candidate) -> float:
+    whole = min(1.0, len(candidate.template) / judge.speech.rate / SYLLABLE)
+    return whole * candidate.category.per_episode(candidate.category.merit)
 
 
 def _what_is_left(judge: Judge, other: Candidate, best: Candidate) -> Candidate | None:

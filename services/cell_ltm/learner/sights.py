@@ -34,7 +34,7 @@ class Thing:
 
     def see(self, view_set: ViewSet) -> None:
         for channel in view_set.channels:
-            one_a_view = len(channel.values) == len(view_set.views)
+            one_a_view = len(channel.values) == len(view_set.views) > 1
             self.sense(channel, list(view_set.views) if one_a_view else [view_set.id])
 
     def sense(self, channel: Channel, keys: list[object]) -> None:

@@ -32,8 +32,7 @@ class SpeechIndex:
         self.numbers: list[int] = []  # of the stored utterance in each row
         self.row_of: dict[int, int] = {}
         self.speaking: list[Array] = []
-        self.phonetic: list[Array] = []  # roots of the posteriors, whose cosine is the Bhattacharyya coefficient
-        self.boundaries: list[Array] = []  # between phonemes, in seconds
+        self.phonemes: list[Array] = []  # those that are not silence: symbol, start and end in seconds
         self.rate = 0.0
         self._frames = np.zeros((0, 0), np.int8)
         self._edges = [0]
@@ -53,11 +52,8 @@ class SpeechIndex:
         self.numbers.append(number)
         self.rate = utterance.model.embedding_rate
         self.speaking.append(warping.speaking(utterance))
-        middles = (np.arange(len(utterance.embedding)) + 0.5) * utterance.model.frame_rate / self.rate
-        posteriors = utterance.posteriors.take(middles.astype(int), axis=0, mode="clip").astype(np.float32)
-        self.phonetic.append(warping.rounded(np.sqrt(np.abs(posteriors))).astype(np.int8))
-        spoken = utterance.phonemes[utterance.phonemes[:, 0] != 0, 1:]
-        self.boundaries.append(np.unique(spoken) / utterance.model.frame_rate)
+        rate = utterance.model.frame_rate
+        self.phonemes.append(utterance.phonemes[utterance.phonemes[:, 0] != 0] / [1, rate, rate])
 
     def erase(self, stretch: Stretch) -> None:
         self.frames(stretch.row)[stretch.first : stretch.after] = 0
