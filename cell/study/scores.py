@@ -82,6 +82,6 @@ def _claims(memory: Memory, truth: Truth, top: int | None) -> list[Claim]:
         thing = truth.object_in(entry.visual.source, seen_during[item.members[0]]) if entry.visual else None
         occurrences = [Fragment(*located(memory, span)) for span in item.occurrences]
         claims.append(
-            Claim(entry.id, Fragment(speech.source, speech.start, speech.end), thing, item.channels, occurrences)
+            Claim(entry.id, Fragment(speech.source, speech.start, speech.end), thing, item.channel, occurrences)
         )
     return claims

@@ -10,6 +10,7 @@ from cell_protocol.messages.hearing import Utterance
 
 FLOOR = 1e-3  # added to posteriors, so that no single frame can veto a match
 IMPOSSIBLE = -50.0  # log-likelihood a frame, where a model has more states than the segment has frames
+SAME_WORD = 1.0  # nats a frame: the farthest that two sayings of a word are taken to be; lenient, as the paper asks
 MAX_PHONEMES = 10
 MAX_SECONDS = 1.0
 

@@ -22,7 +22,7 @@ def entry(memory: Memory, item: Item, rank: int) -> Entry:
         rank=rank,
         phonemes=[utterance.model.symbols[symbol] for symbol in inside if symbol],
         mi=round(item.mi, 4),
-        channel="+".join(item.channels) or None,
+        channel=item.channel,
         speech=SpeechPrototype(source=source, start=start, end=end, radius=round(item.speech_radius, 4)),
         visual=visual,
         accepted=item.accepted,

@@ -40,5 +40,5 @@ def _forget_recordings(feedback: Feedback, items: list[Item], memory: Memory) ->
         item.occurrences = [span for span in item.occurrences if span.utterance in utterances]
         item.examples = [span for span in item.examples if span.utterance in utterances] or item.occurrences[:1]
         if not utterances.issuperset(item.pooled or [0]):  # the template is an average of their voices too
-            item.template, item.pooled, item.refined_on = None, [], 0
+            item.template, item.pooled, item.sharpened_at = None, [], (0, 0)
     return [item for item in items if item.examples]

@@ -28,7 +28,7 @@ class Item(msgspec.Struct, kw_only=True):
     members: list[int] = []
     """A stored view-set of each object in its category. The first is the prototype."""
     visual_radius: float = 0.0
-    channels: list[str] = []
+    channel: str | None = None
     mi: float = 0.0
     confidence: float | None = None
     accepted: bool = False
@@ -45,8 +45,8 @@ class Item(msgspec.Struct, kw_only=True):
     """The utterances that the template is an average of."""
     weights: dict[str, float] = {}
     """Each channel's part in its visual distance."""
-    refined_on: int = 0
-    """How many occurrences it had when the template was last made."""
+    sharpened_at: tuple[int, int] = (0, 0)
+    """How many occurrences it had, and how many utterances there were, when the template was made."""
 
     @property
     def id(self) -> str:

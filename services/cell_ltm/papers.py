@@ -5,7 +5,7 @@ from functools import cache, lru_cache
 
 import numpy as np
 
-from cell_distances.likelihood import Runs, Segment, distance_matrix
+from cell_distances.likelihood import SAME_WORD, Runs, Segment, distance_matrix
 from cell_distances.view_sets import between
 from cell_ltm import information
 from cell_ltm.items import Item, Span
@@ -21,7 +21,6 @@ CAPACITY = 3000  # hypotheses that garbage collection leaves
 BATCH = 1000  # new ones that may arrive before it runs
 LISTED, ACCEPTED = 100, 15
 RADII = 24
-RECUR_RADIUS = 0.3
 
 
 class PaperModel(Method):
@@ -105,7 +104,8 @@ class Paper(PaperModel):
         for k, (number, span) in enumerate(hypotheses.items()):
             visual = table[which[k], which]
             others = np.delete(acoustic[k], k), np.delete(visual, k)
-            speech_radii, visual_radii = (information.radii(distances, RADII) for distances in others)
+            speech_radii = information.radii(others[0][others[0] <= SAME_WORD], RADII, 1.0)
+            visual_radii = information.radii(others[1], RADII)
             mi = information.surface(*others, speech_radii, visual_radii)
             i, j = np.unravel_index(mi.argmax(), mi.shape)
             matches[k] = (acoustic[k] <= speech_radii[i]) & (visual <= visual_radii[j])
@@ -116,7 +116,7 @@ class Paper(PaperModel):
                     speech_radius=float(speech_radii[i]),
                     members=[numbers[which[k]]],
                     visual_radius=float(visual_radii[j]),
-                    channels=[self.view_set(numbers[which[k]]).channels[0].name],
+                    channel=self.view_set(numbers[which[k]]).channels[0].name,
                     mi=float(mi[i, j]),
                     surface=information.as_surface(speech_radii, visual_radii, mi),
                 )
@@ -134,10 +134,8 @@ class Paper(PaperModel):
 
 class Recur(PaperModel):
     def evaluate(self, hypotheses: dict[int, Span], acoustic: Array) -> tuple[list[Item], Array, Array]:
-        matches = acoustic <= RECUR_RADIUS
-        items = [
-            Item(number=number, examples=[span], speech_radius=RECUR_RADIUS) for number, span in hypotheses.items()
-        ]
+        matches = acoustic <= SAME_WORD
+        items = [Item(number=number, examples=[span], speech_radius=SAME_WORD) for number, span in hypotheses.items()]
         return items, matches.sum(axis=1) - 1, matches
 
     def name(self, items: list[Item], view_sets: list[ViewSet]) -> list[Name]:

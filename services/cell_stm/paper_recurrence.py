@@ -4,10 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cell_distances.likelihood import Runs, Segment, distance_matrix
+from cell_distances.likelihood import SAME_WORD, Runs, Segment, distance_matrix
 from cell_protocol.messages.learning import Hypothesis, Pair
 
-THRESHOLD = 0.6  # of equation 2, in nats a frame; lenient, as the paper asks
 FEWEST_PHONEMES = 2
 FEWEST_SECONDS = 0.2
 
@@ -38,10 +37,10 @@ class PaperTrace:
     def _matches(self, other: "PaperTrace") -> list[Match]:
         """Matches that do not overlap. A long one within the threshold goes before its parts."""
         distances = self.runs.distances(other.runs)
-        a, m, b, n = np.nonzero(distances < THRESHOLD)
+        a, m, b, n = np.nonzero(distances < SAME_WORD)
         seconds = np.minimum(self._seconds(a, a + m), other._seconds(b, b + n))
         usable = np.flatnonzero((np.minimum(m, n) + 1 >= FEWEST_PHONEMES) & (seconds >= FEWEST_SECONDS))
-        merit = (THRESHOLD - distances[a, m, b, n]) * seconds
+        merit = (SAME_WORD - distances[a, m, b, n]) * seconds
         matches = []
         while len(usable):
             k = usable[np.argmax(merit[usable])]

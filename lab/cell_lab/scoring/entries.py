@@ -23,7 +23,7 @@ class Claim:
     prototype: Fragment
     thing: str | None
     """The object that its visual prototype shows."""
-    channels: Sequence[str] = ()
+    channel: str | None = None
     occurrences: Sequence[Fragment] = ()
 
 
@@ -81,7 +81,7 @@ def lexicon_measures(claims: Sequence[Claim], truth: Truth, grounded: bool = Tru
     }
     if truth.channel_for_word:
         measures["channel"] = percent(
-            truth.channel_for_word.get(verdict.right_word, "shape") in claim.channels[:1]
+            truth.channel_for_word.get(verdict.right_word, "shape") == claim.channel
             for claim, verdict in zip(claims, verdicts, strict=True)
             if verdict.right_word
         )

@@ -13,6 +13,7 @@ FIRST_LAYER_NAMES, LATER_LAYER_NAMES = 0.5, 0.03  # the chance, beforehand, that
 CLEAR_STANDING = 2.5  # below this, a sound may owe its episodes to chance or to a loose match
 PRIOR_WORDS = 2  # what the prior over aspects weighs against the words learned
 ROUNDS = 10
+SURE = 6.0  # bits of likeness
 
 
 def weigh(judge: Judge, candidates: list[Candidate]) -> tuple[Array, Array]:
@@ -21,8 +22,8 @@ def weigh(judge: Judge, candidates: list[Candidate]) -> tuple[Array, Array]:
     The best words for their episodes form the first layer, the next best the second, and so on. A word is as likely
     to be a name as those of its layer turn out to be: nearly all where things are being named, none where they are not.
     """
-    layers, owner = _layers(candidates, len(judge.sights.episodes))
     ratios = np.exp2([candidate.category.likeness for candidate in candidates]).reshape(-1, len(judge.prior))
+    layers, owner = _layers(candidates, ratios @ judge.prior > 2**SURE, len(judge.sights.episodes))
     doubt = [
         min(1.0, candidate.category.standing / CLEAR_STANDING + 1e-3) ** 4 / _ratio_by_known_words(candidate, owner)
         for candidate in candidates
@@ -49,11 +50,12 @@ def _posteriors(ratios: Array, any_names: float) -> Array:
     return np.asarray(odds @ (as_name / either) / odds.sum())
 
 
-def _layers(candidates: list[Candidate], episodes: int) -> tuple[Array, Array]:
+def _layers(candidates: list[Candidate], sure: Array, episodes: int) -> tuple[Array, Array]:
     """Each joins the first layer in which most of its episodes are free. Also each episode's word in the first."""
     layers, owners = np.zeros(len(candidates), int), np.full((len(candidates) + 1, episodes), -1)
-    standings = [candidate.category.per_episode(candidate.category.standing) for candidate in candidates]
-    for k in np.argsort(-np.array(standings), kind="stable"):  # not by merit, or lucky looks would rise to the top
+    standings = [each.category.standing / len(each.category.episodes) ** 0.5 for each in candidates]
+    # Looks decide the order only where they are beyond luck, or the first layer would fill with lucky chance words.
+    for k in np.lexsort((-np.array(standings), ~sure)):
         own = candidates[k].category.episodes
         free = owners[:, own] < 0
         # One episode shows nothing about looks, so a sound heard in only one waits in a layer that claims none.

@@ -12,6 +12,7 @@ from cell_ltm.learner.speech import Matches, SpeechIndex
 from cell_protocol.messages.base import Array
 
 EXAMPLES = 24
+FIRST_CHANNEL = 3
 
 
 @dataclass
@@ -37,14 +38,16 @@ class Judge:
     def __init__(self, speech: SpeechIndex, sights: Sights) -> None:
         self.speech, self.sights = speech, sights
         self.episode_of = np.array(sights.episode_of)
-        prior = np.array([len(aspect) ** -2.0 for aspect in sights.aspects])  # fewer channels are the simpler account
+        # One channel is a simpler account than two. And, like infants, it tries the first channel, shape, first.
+        first = next(iter(sights.aspects[0]))
+        prior = np.array(
+            [(FIRST_CHANNEL if aspect.get(first, 0) > 0.5 else 1) / len(aspect) ** 2 for aspect in sights.aspects]
+        )
         self.prior: Array = prior / prior.sum()
 
-    def category(self, distances: Array, rows: Array | slice = slice(None)) -> Category:
-        return best_category(distances[rows], self.episode_of[rows], self.sights.apart, self.prior)
-
     def candidate(self, item: Item, template: Array, matches: Matches) -> Candidate:
-        return Candidate(item, template, matches, self.category(matches.distances))
+        category = best_category(matches.distances, self.episode_of, self.sights.apart, self.prior)
+        return Candidate(item, template, matches, category)
 
     def candidates(self, templates: list[tuple[Item, Array]]) -> list[Candidate]:
         found = self.speech.search([template for _, template in templates])

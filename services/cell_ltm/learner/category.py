@@ -33,10 +33,6 @@ class Category(NamedTuple):
     standing: float  # bits of evidence that the sound goes with those episodes, whatever they look like
     merit: float  # its standing, as far as they look alike
 
-    def per_episode(self, bits: float) -> float:
-        """A syllable that two names share tells more than either, and less than both; so size must be discounted."""
-        return float(bits / max(1, len(self.episodes) - 1) ** 0.75)
-
 
 @numba.njit(cache=True, nogil=True)
 def _bits_to_choose(count: int, among: int) -> float:
@@ -91,11 +87,11 @@ def likeness(episodes: Array, apart: Array) -> float:
 @numba.njit(cache=True, nogil=True)
 def _best(ordered: Array, episode_of: Array, radii: Array, apart: Array, prior: Array) -> Category:
     sizes = np.bincount(episode_of, minlength=apart.shape[1]).astype(np.float64)
-    farthest = np.searchsorted(ordered, NO_MATCH) * 7 // 8
+    farthest = len(ordered) * 7 // 8
     best = Category(0.0, np.zeros(0, np.int64), np.zeros(len(apart)), 0.0, 0.0)
     heard, within, summed = np.zeros(len(sizes)), 0, 0.0
     judged, saved = best.episodes, best.likeness
-    for radius in radii[radii < NO_MATCH]:
+    for radius in radii if len(ordered) else radii[:0]:
         while within < len(ordered) and ordered[within] <= radius:
             heard[episode_of[within]] += 1
             within, summed = within + 1, summed + ordered[within]
@@ -117,7 +113,10 @@ def _best(ordered: Array, episode_of: Array, radii: Array, apart: Array, prior: 
 
 
 def best_category(distances: Array, episode_of: Array, apart: Array, prior: Array) -> Category:
-    """`distances` has the sound's best match in each utterance; `apart` is aspects × episodes × episodes."""
-    order = np.argsort(distances, kind="stable")
-    radii = information.radii(distances, RADII, COMMONEST)
+    """`distances` has the sound's best match in each utterance; `apart` is aspects × episodes × episodes.
+
+    Utterances at NO_MATCH were not searched, or are explained by another word, and count neither way.
+    """
+    order = np.argsort(distances, kind="stable")[: np.count_nonzero(distances < NO_MATCH)]
+    radii = information.radii(distances[order], RADII, COMMONEST)
     return _best(distances[order], episode_of[order], radii, apart, prior)

@@ -10,11 +10,11 @@ from cell_ltm.learner.sights import Aspect, Sights
 from cell_ltm.learner.speech import NO_MATCH, Stretch
 from cell_protocol.messages.base import Array
 
-FALSE_ALARMS = 0.1  # share of utterances in which the whole lexicon may hear a word that was not said
-TOWARDS_CHANCE = 0.6  # a radius reaches no further than this from a word's usual match to a chance one
+FALSE_ALARMS = 0.06  # share of utterances in which the whole lexicon may hear a word that was not said
+TOWARDS_CHANCE = 0.42  # a radius reaches no further than this from a word's usual match to a chance one
 SURFACE_RADII = 16
 # Visual distances are shares of the usual distance between two things.
-REACH = 1.5
+REACH = 1.65
 LONE_STEP, LEAST_STEP = 0.3, 0.1
 
 
@@ -50,10 +50,11 @@ def _speech_radius(candidate: Candidate, inside: Array, words: int) -> float:
 
 
 def _bind_to_channels(item: Item, aspects: list[Aspect], odds: Array) -> None:
-    item.channels, item.weights = list(aspects[int(odds.argmax())]), {}
+    item.weights = {}
     for aspect, share in zip(aspects, (odds / odds.sum()).tolist(), strict=True):
-        for channel in aspect:
-            item.weights[channel] = item.weights.get(channel, 0.0) + share / len(aspect)
+        for channel, weight in aspect.items():
+            item.weights[channel] = item.weights.get(channel, 0.0) + share * weight
+    item.channel = max(item.weights, key=item.weights.__getitem__)
 
 
 def _find_members(item: Item, sights: Sights, episodes: Array) -> Array:

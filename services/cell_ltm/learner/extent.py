@@ -13,9 +13,10 @@ CONTEXT = 0.2  # seconds on each side into which a word may grow in one step
 STEPS = 3
 SHORTEST, LONGEST = 0.12, 1.5
 DISSENT = 0.25  # a frame is judged by this quantile of its pairs of examples, so a frequent neighbour still fails
-AGREEMENT = 0.6  # of the usual agreement inside the word
+AGREEMENT = 0.56  # of the usual agreement inside the word
 RELEASE = 0.2  # seconds that a last consonant may take before a pause
-MOVE_COST, SPELLING_COST = 3.0, 0.2  # against an example's distance: a second of moved edge; a wholly odd spelling
+# What counts against an example, beside its distance: a second of moved edge, an odd spelling, an odd length.
+MOVE_COST, SPELLING_COST, LENGTH_COST = 3.0, 0.2, 0.2
 
 
 def _aligned(speech: SpeechIndex, template: Array, rows: list[int], context: int = 0) -> tuple[Array, Array]:
@@ -87,5 +88,7 @@ def examples(speech: SpeechIndex, template: Array, rows: list[int]) -> list[Span
             costs.append(np.inf)
             spellings.append([])
         spans.append(Span(speech.numbers[row], float(start), float(end), round(distance, 4)))
-    oddness = cdist(spellings, spellings, scorer=Levenshtein.normalized_distance).mean(axis=1)
-    return [spans[k] for k in np.argsort(np.array(costs) + SPELLING_COST * oddness, kind="stable")]
+    lengths = np.log([span.end - span.start for span in spans])
+    oddness = SPELLING_COST * cdist(spellings, spellings, scorer=Levenshtein.normalized_distance).mean(axis=1)
+    oddness += LENGTH_COST * np.abs(lengths - np.median(lengths))
+    return [spans[k] for k in np.argsort(costs + oddness, kind="stable")]

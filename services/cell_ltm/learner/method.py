@@ -3,12 +3,11 @@
 import numpy as np
 
 from cell_ltm.items import Item
-from cell_ltm.learner import acceptance, extent, recognition
+from cell_ltm.learner import acceptance, extent, recognition, sharpening
 from cell_ltm.learner.candidates import Candidate, Judge
 from cell_ltm.learner.description import describe, widen_visual_radii
 from cell_ltm.learner.screening import promising
 from cell_ltm.learner.selection import select
-from cell_ltm.learner.sharpening import sharpen
 from cell_ltm.learner.sights import Sights, Thing
 from cell_ltm.learner.speech import SpeechIndex
 from cell_ltm.memory import Memory
@@ -19,10 +18,9 @@ from cell_protocol.messages.lexicon import Name, Word
 from cell_protocol.messages.seeing import ViewSet
 from cell_protocol.settings import LtmSettings
 
-ROUGH = 24
+ROUGH = 24  # new candidates sharpened in a round
 SPARE = 32  # candidates carried from round to round, beyond twice the accepted words
 ALSO_LISTED = 12
-NEW_EVIDENCE = 1.25  # a candidate is sharpened again when its occurrences have grown by this factor
 
 
 class Cell(Method):
@@ -41,11 +39,10 @@ class Cell(Method):
         known = judge.candidates([(item, self._template(item)) for item in items])
         hypotheses = self.memory.hypotheses()
         self.memory.discard_hypotheses(list(hypotheses))  # each is tried once; a real word will recur again
-        settled, grown = [], []
-        for candidate in known:
-            (grown if len(candidate.heard) > NEW_EVIDENCE * candidate.item.refined_on else settled).append(candidate)
+        grown = [candidate for candidate in known if sharpening.due(judge, candidate)]
+        settled = [candidate for candidate in known if not sharpening.due(judge, candidate)]
         rough = select(judge, promising(judge, hypotheses, known, most), ROUGH)
-        pool = select(judge, settled + sharpen(judge, grown + rough), most)
+        pool = select(judge, settled + sharpening.sharpen(judge, grown + rough), most)
         self.speech.keep_matches_of([candidate.template for candidate in pool])
         self.debug = pool
         return self._accept(judge, pool)

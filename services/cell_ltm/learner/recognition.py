@@ -37,9 +37,12 @@ def _shared(a: Word, b: Word) -> float:
 def name(items: list[Item], sights: Sights, thing: Thing) -> list[Name]:
     """Known things vote, the nearest most, for the words that they were heard with, on each word's own channels."""
     rows, names = sights.from_thing(thing), []
-    for item in items if rows else ():
+    for item in items:
+        if item.channel not in rows:
+            continue
         members = [sights.thing_of_view_set[member] for member in item.members]
-        distances = sights.combined(item.weights, rows).astype(float)
+        known = {channel: weight for channel, weight in item.weights.items() if channel in rows}  # stills do not move
+        distances = sights.combined(known, rows).astype(float) / sum(known.values())
         votes = (distances + 1e-3) ** -SHARPNESS
         score = float(votes[members].sum() / votes.sum())
         if distances[members].min() <= item.visual_radius and score >= ENOUGH_VOTES:

@@ -39,7 +39,7 @@ def promising(judge: Judge, hypotheses: dict[int, Span], known: list[Candidate],
             templates = [speech.cut(stretches[k]) for k in batch]
             for k, template, matches in zip(batch, templates, speech.search_in(templates, sample), strict=True):
                 item = Item(number=numbers[k], examples=[hypotheses[numbers[k]]])
-                candidate = Candidate(item, template, matches, judge.category(matches.distances, sample))
+                candidate = judge.candidate(item, template, matches)
                 waiting &= ~matched_by(candidate)
                 tried.append((candidate.category.merit, item, template))
     tried.sort(key=lambda trial: -trial[0])

@@ -7,7 +7,8 @@ from cell_ltm.learner.candidates import Candidate, Judge
 from cell_ltm.learner.speech import NO_MATCH, Matches
 from cell_protocol.messages.base import Array
 
-SYLLABLE = 0.28  # seconds; what is shorter may be part of many words, and yields to what is longer
+SYLLABLE = 0.28  # seconds
+SIZE_DISCOUNT = 0.75
 SAME_CATEGORY = 0.6  # share of two categories' episodes that are in both
 
 
@@ -24,8 +25,9 @@ def select(judge: Judge, candidates: list[Candidate], most: int) -> list[Candida
 
 
 def _priority(judge: Judge, candidate: Candidate) -> float:
+    """A syllable that two names share tells more than either, and less than both. So size and shortness count against."""
     whole = min(1.0, len(candidate.template) / judge.speech.rate / SYLLABLE)
-    return whole * candidate.category.per_episode(candidate.category.merit)
+    return float(whole * candidate.category.merit / max(1, len(candidate.category.episodes) - 1) ** SIZE_DISCOUNT)
 
 
 def _what_is_left(judge: Judge, other: Candidate, best: Candidate) -> Candidate | None:
@@ -57,5 +59,5 @@ def _alike(one: Candidate, other: Candidate) -> bool:
 def _heir(winner: Item, copy: Item) -> Item:
     """Of two items for one word, the one that people know goes on, so that its id and their feedback last."""
     heir = max(winner, copy, key=lambda item: (item.kept_by_hand, item.accepted, bool(item.history), -item.number))
-    heir.refined_on, heir.pooled = winner.refined_on, winner.pooled
+    heir.sharpened_at, heir.pooled = winner.sharpened_at, winner.pooled
     return heir

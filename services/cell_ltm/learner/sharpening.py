@@ -11,8 +11,17 @@ from cell_ltm.learner.category import COMMONEST, RADII
 from cell_protocol.messages.base import Array
 
 PIECE = 0.24  # seconds: about a syllable
-GAIN = 1.1  # how much more a piece must tell than the whole
+GAIN, LEAST_BITS = 1.1, 4.0  # how much more a piece must tell than the whole, which a few lucky matches cannot
 PASSES = 2
+NEW_EVIDENCE = 1.25
+LIKELY = 0.02
+
+
+def due(judge: Judge, candidate: Candidate) -> bool:
+    """Whether there is enough new evidence to sharpen it again: of itself or, for a likely word, of anything."""
+    heard, stored = candidate.item.sharpened_at
+    likely = (candidate.item.confidence or 0.0) > LIKELY
+    return len(candidate.heard) > NEW_EVIDENCE * heard or (likely and len(judge.speech) > NEW_EVIDENCE * stored)
 
 
 def sharpen(judge: Judge, candidates: list[Candidate]) -> list[Candidate]:
@@ -27,7 +36,7 @@ def sharpen(judge: Judge, candidates: list[Candidate]) -> list[Candidate]:
             templates.append((candidate.item, template))
         candidates = judge.candidates(templates)
     for candidate in candidates:
-        candidate.item.refined_on = len(candidate.heard)
+        candidate.item.sharpened_at = len(candidate.heard), len(judge.speech)
     return candidates
 
 
@@ -39,7 +48,7 @@ def _cores(judge: Judge, candidates: list[Candidate]) -> list[Candidate]:
     cores = []
     for candidate, own in zip(candidates, pieces, strict=True):
         outside = (~judge.inside(candidate)).astype(np.float32)
-        core, best = candidate, GAIN * _information(candidate.matches.distances, outside)
+        core, best = candidate, GAIN * _information(candidate.matches.distances, outside) + LEAST_BITS / len(outside)
         for piece, matches in zip(own, found, strict=False):
             if (told := _information(matches.distances, outside)) > best:
                 core, best = judge.candidate(candidate.item, piece, matches), told

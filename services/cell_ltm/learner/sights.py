@@ -1,7 +1,7 @@
 """What was in view: things, the episodes in which they were seen, and how far apart they are on each channel."""
 
 from dataclasses import dataclass, field
-from itertools import combinations
+from itertools import permutations
 
 import numpy as np
 
@@ -13,8 +13,10 @@ from cell_protocol.messages.seeing import Channel, Metric, ViewSet
 MOST_ROWS = 45  # views or readings kept of one thing on one channel
 READING_REACH = 1.0  # seconds between a reading and an utterance about the same thing
 
-Aspect = tuple[str, ...]
-"""The channels that a category is judged on."""
+MINOR = 0.25  # the part that a second channel has in an aspect
+
+Aspect = dict[str, float]
+"""What a category is judged on: a channel, perhaps with a little of another, and the weight of each."""
 
 
 @dataclass
@@ -120,14 +122,9 @@ class Sights:
         for k in changed:
             self.things[k].changed = False
         self._stale = False
-        several = [*combinations(channels, 2), *([tuple(channels)] if len(channels) > 2 else [])]
-        self.aspects = [(channel,) for channel in channels] + several
-        self.apart = np.stack(
-            [
-                self._between_episodes(self.between_things(dict.fromkeys(aspect, 1 / len(aspect))))
-                for aspect in self.aspects
-            ]
-        )
+        self.aspects = [{channel: 1.0} for channel in channels]
+        self.aspects += [{major: 1 - MINOR, minor: MINOR} for major, minor in permutations(channels, 2)]
+        self.apart = np.array([self._between_episodes(self.between_things(aspect)) for aspect in self.aspects])
 
     def between_things(self, weights: dict[str, float]) -> Array:
         return self.combined(weights, self._tables)
@@ -140,9 +137,7 @@ class Sights:
         """The weighted mean over channels, in units of each one's usual distance, which also stands for one unknown."""
         total = np.zeros_like(next(iter(tables.values())))
         for channel, weight in weights.items():
-            total += weight * (
-                np.nan_to_num(tables[channel] / self._scales[channel], nan=1.0) if channel in tables else 1
-            )
+            total += weight * np.nan_to_num(tables[channel] / self._scales[channel], nan=1.0)
         return total
 
     def _between_episodes(self, things: Array) -> Array:
