@@ -10,7 +10,8 @@ from cell_protocol.messages.base import Array
 THRESHOLD = 0.5
 SHARES = np.linspace(0.001, 0.981, 50)  # of a layer's words that may be names; the first stands for none
 FIRST_LAYER_NAMES, LATER_LAYER_NAMES = 0.5, 0.03  # the chance, beforehand, that a layer holds any name
-CLEAR_STANDING = 2.5  # below this, a sound may owe its episodes to chance or to a loose match
+# Below this, or below half of what is usual for a name, a sound may owe its episodes to chance or to a loose match.
+CLEAR_STANDING = 2.5
 PRIOR_WORDS = 2  # what the prior over aspects weighs against the words learned
 ROUNDS = 10
 SURE = 6.0  # bits of likeness
@@ -24,11 +25,10 @@ def weigh(judge: Judge, candidates: list[Candidate]) -> tuple[Array, Array]:
     """
     ratios = np.exp2([candidate.category.likeness for candidate in candidates]).reshape(-1, len(judge.prior))
     layers, owner = _layers(candidates, ratios @ judge.prior > 2**SURE, len(judge.sights.episodes))
-    doubt = [
-        min(1.0, candidate.category.standing / CLEAR_STANDING + 1e-3) ** 4 / _ratio_by_known_words(candidate, owner)
-        for candidate in candidates
-    ]
-    ratios *= np.array(doubt)[:, None]
+    standings = np.array([candidate.category.standing for candidate in candidates])
+    clear = max(CLEAR_STANDING, np.median(standings[layers == 0]) / 2 if (layers == 0).any() else 0)
+    ratios *= np.minimum(1, standings / clear + 1e-3)[:, None] ** 4
+    ratios /= np.array([_ratio_by_known_words(candidate, owner) for candidate in candidates])[:, None]
     weights, confidences = judge.prior, np.zeros(len(candidates))
     for _ in range(ROUNDS):
         for layer in np.unique(layers):
@@ -44,7 +44,7 @@ def _posteriors(ratios: Array, any_names: float) -> Array:
     as_name = SHARES[:, None] * ratios
     either = as_name + 1 - SHARES[:, None]
     log_odds = np.log(either).sum(axis=1) + np.log(
-        np.where(SHARES == SHARES[0], 1 - any_names, any_names / len(SHARES))
+        np.where(SHARES[0] == SHARES, 1 - any_names, any_names / len(SHARES))
     )
     odds = np.exp(log_odds - log_odds.max())
     return np.asarray(odds @ (as_name / either) / odds.sum())

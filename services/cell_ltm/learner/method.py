@@ -5,7 +5,8 @@ import numpy as np
 from cell_ltm.items import Item
 from cell_ltm.learner import acceptance, extent, recognition, sharpening
 from cell_ltm.learner.candidates import Candidate, Judge
-from cell_ltm.learner.description import describe, widen_visual_radii
+from cell_ltm.learner.description import describe
+from cell_ltm.learner.meaning import bind
 from cell_ltm.learner.screening import promising
 from cell_ltm.learner.selection import select
 from cell_ltm.learner.sights import Sights, Thing
@@ -44,7 +45,6 @@ class Cell(Method):
         rough = select(judge, promising(judge, hypotheses, known, most), ROUGH)
         pool = select(judge, settled + sharpening.sharpen(judge, grown + rough), most)
         self.speech.keep_matches_of([candidate.template for candidate in pool])
-        self.debug = pool
         return self._accept(judge, pool)
 
     def _accept(self, judge: Judge, pool: list[Candidate]) -> list[Item]:
@@ -53,17 +53,17 @@ class Cell(Method):
             candidate.item.confidence = round(confidence, 4)
         self.threshold = acceptance.threshold([candidate.item for candidate in pool])
         words = int((confidences >= self.threshold).sum())
-        order = np.lexsort(([-candidate.category.merit for candidate in pool], confidences < self.threshold))
+        order = np.lexsort((-np.array([candidate.category.merit for candidate in pool]), confidences < self.threshold))
         pool = [pool[k] for k in order]
         for place, candidate in enumerate(pool):
             item = candidate.item
             item.template, item.accepted = candidate.template.astype(np.int16), place < words
             item.listed = place < words + ALSO_LISTED or item.kept_by_hand
-            if item.listed:
-                describe(candidate, judge, weights, words)
-        items = [candidate.item for candidate in pool]
-        widen_visual_radii([item for item in items if item.listed])
-        return items
+        listed = [candidate for candidate in pool if candidate.item.listed]
+        bind(listed, self.sights, weights)
+        for candidate in listed:
+            describe(candidate, judge, words)
+        return [candidate.item for candidate in pool]
 
     def _template(self, item: Item) -> Array:
         if item.template is None:

@@ -25,7 +25,7 @@ def select(judge: Judge, candidates: list[Candidate], most: int) -> list[Candida
 
 
 def _priority(judge: Judge, candidate: Candidate) -> float:
-    """A syllable that two names share tells more than either, and less than both. So size and shortness count against."""
+    """A syllable that two names share tells more than either, though less than both: so size and shortness cost."""
     whole = min(1.0, len(candidate.template) / judge.speech.rate / SYLLABLE)
     return float(whole * candidate.category.merit / max(1, len(candidate.category.episodes) - 1) ** SIZE_DISCOUNT)
 
