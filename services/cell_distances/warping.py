@@ -18,6 +18,7 @@ SCALE = 127  # the length of a rounded frame
 UNIT = SCALE * SCALE  # the product of two equal frames
 WARP_PENALTY = np.float32(UNIT // 20)
 BLOCKED = np.float32(-1e9)
+STACK = 8  # templates that share one matrix product
 PAD = 2  # columns before a path's first frame, which the longest step reads
 
 
@@ -48,18 +49,27 @@ def _steps(
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)
+def _advance(
+    row: Array, one_back: Array, two_back: Array, held: Array, skipped: Array, above: Array, here: Array
+) -> None:
+    """One row of totals. The others come shifted into line with it, so that the loop is vectorised."""
+    for j in range(len(row)):
+        a, b, c = _steps(one_back[j], two_back[j], held[j], skipped[j], above[j], here[j])
+        row[j] = max(a, max(b, c))
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True)
 def _accumulate(products: Array, total: Array) -> None:
     """total[i + 1, j]: the best sum of products over paths that match template frames 0 to i, ending at frame j."""
     rows, columns = products.shape
-    total[0, :columns] = 0.0
     total[1 : rows + 1, :PAD] = BLOCKED
-    total[1, PAD:columns] = products[0, PAD:]
+    for j in range(columns):
+        total[0, j] = 0.0
+    for j in range(PAD, columns):
+        total[1, j] = products[0, j]
     for i in range(1, rows):
-        earlier, previous, current = total[i - 1], total[i], total[i + 1]
-        above, here = products[i - 1], products[i]
-        for j in range(columns - PAD):
-            a, b, c = _steps(previous[j + 1], previous[j], earlier[j + 1], here[j + 1], above[j + 2], here[j + 2])
-            current[j + 2] = max(a, max(b, c))
+        row, above, here = total[i + 1, PAD:columns], products[i - 1], products[i]
+        _advance(row, total[i, 1:], total[i], total[i - 1, 1:], here[1:], above[PAD:], here[PAD:])
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)
@@ -124,11 +134,15 @@ def search(templates: list[Array], frames: Array, edges: Array) -> tuple[Array, 
     scores, ends = np.empty((len(templates), count), np.float32), np.empty((len(templates), count), np.int32)
     cuts = np.unique(np.append(np.searchsorted(edges, np.arange(edges[0], edges[-1], 1024)), count))
     total = np.empty((max(map(len, templates)) + 1, np.diff(edges[cuts]).max(initial=0)), np.float32)
+    stacks = {start: np.concatenate(templates[start : start + STACK]) for start in range(0, len(templates), STACK)}
     for first, after in pairwise(cuts):  # in blocks that stay in the processor's cache
         block = frames[edges[first] : edges[after]].astype(np.float32).T
         within = edges[first : after + 1] - edges[first]
-        for k, template in enumerate(templates):
-            _best_ends(template @ block, within, total, scores[k, first:after], ends[k, first:after])
+        for start, stack in stacks.items():
+            products = stack @ block
+            for k, template in enumerate(templates[start : start + STACK], start):
+                own, products = products[: len(template)], products[len(template) :]
+                _best_ends(own, within, total, scores[k, first:after], ends[k, first:after])
     return np.stack([_distance(score, template) for score, template in zip(scores, templates, strict=True)]), ends
 
 
