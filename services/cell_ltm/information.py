@@ -54,7 +54,7 @@ def radii(distances: Array, count: int, widest: float = 0.5) -> Array:
     ordered = np.sort(distances[np.isfinite(distances)])
     if not len(ordered):
         return np.zeros(1)
-    places = np.geomspace(1, max(1, widest * len(ordered)), count).astype(int) - 1
+    places = (max(1, widest * len(ordered)) ** (np.arange(count) / (count - 1))).astype(int) - 1
     return np.unique(ordered[places]).astype(np.float64)
 
 

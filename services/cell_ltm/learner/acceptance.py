@@ -13,8 +13,8 @@ FIRST_LAYER_NAMES, LATER_LAYER_NAMES = 0.5, 0.03  # the chance, beforehand, that
 # Below this, or below half of what is usual for a name, a sound may owe its episodes to chance or to a loose match.
 CLEAR_STANDING = 2.5
 PRIOR_WORDS = 2  # what the prior over aspects weighs against the words learned
-ROUNDS = 10
-SURE = 6.0  # bits of likeness
+ROUNDS = 6
+SURE = 5.0  # bits of likeness
 
 
 def weigh(judge: Judge, candidates: list[Candidate]) -> tuple[Array, Array]:
@@ -24,19 +24,25 @@ def weigh(judge: Judge, candidates: list[Candidate]) -> tuple[Array, Array]:
     to be a name as those of its layer turn out to be: nearly all where things are being named, none where they are not.
     """
     ratios = np.exp2([candidate.category.likeness for candidate in candidates]).reshape(-1, len(judge.prior))
-    layers, owner = _layers(candidates, ratios @ judge.prior > 2**SURE, len(judge.sights.episodes))
-    standings = np.array([candidate.category.standing for candidate in candidates])
-    clear = max(CLEAR_STANDING, np.median(standings[layers == 0]) / 2 if (layers == 0).any() else 0)
-    ratios *= np.minimum(1, standings / clear + 1e-3)[:, None] ** 4
-    ratios /= np.array([_ratio_by_known_words(candidate, owner) for candidate in candidates])[:, None]
     weights, confidences = judge.prior, np.zeros(len(candidates))
     for _ in range(ROUNDS):
-        for layer in np.unique(layers):
-            chance = LATER_LAYER_NAMES if layer else FIRST_LAYER_NAMES
-            confidences[layers == layer] = _posteriors(ratios[layers == layer] @ weights, chance)
+        confidences = _confidences(candidates, ratios @ weights, len(judge.sights.episodes))
         weights = weights * ((confidences / (ratios @ weights)) @ ratios) + PRIOR_WORDS * judge.prior
         weights /= weights.sum()
     return confidences, weights
+
+
+def _confidences(candidates: list[Candidate], ratios: Array, episodes: int) -> Array:
+    layers, owner = _layers(candidates, ratios > 2**SURE, episodes)
+    standings = np.array([candidate.category.standing for candidate in candidates])
+    clear = max(CLEAR_STANDING, np.median(standings[layers == 0]) / 2 if (layers == 0).any() else 0)
+    ratios = ratios * np.minimum(1, standings / clear + 1e-3) ** 4
+    ratios /= [_ratio_by_known_words(candidate, owner) for candidate in candidates]
+    confidences = np.zeros(len(candidates))
+    for layer in np.unique(layers):
+        chance = LATER_LAYER_NAMES if layer else FIRST_LAYER_NAMES
+        confidences[layers == layer] = _posteriors(ratios[layers == layer], chance)
+    return confidences
 
 
 def _posteriors(ratios: Array, any_names: float) -> Array:
@@ -51,7 +57,7 @@ def _posteriors(ratios: Array, any_names: float) -> Array:
 
 
 def _layers(candidates: list[Candidate], sure: Array, episodes: int) -> tuple[Array, Array]:
-    """Each joins the first layer in which most of its episodes are free. Also each episode's word in the first."""
+    """Each joins the first layer in which most of its episodes are free. Also each episode's sure name, or -1."""
     layers, owners = np.zeros(len(candidates), int), np.full((len(candidates) + 1, episodes), -1)
     standings = [each.category.standing / len(each.category.episodes) ** 0.5 for each in candidates]
     # Looks decide the order only where they are beyond luck, or the first layer would fill with lucky chance words.
@@ -61,7 +67,7 @@ def _layers(candidates: list[Candidate], sure: Array, episodes: int) -> tuple[Ar
         # One episode shows nothing about looks, so a sound heard in only one waits in a layer that claims none.
         layers[k] = np.argmax(2 * free.sum(axis=1) > len(own)) if len(own) > 1 else len(candidates)
         owners[layers[k], own[free[layers[k]]]] = k
-    return layers, owners[0]
+    return layers, np.where(np.isin(owners[0], np.flatnonzero(sure)), owners[0], -1)
 
 
 def _ratio_by_known_words(candidate: Candidate, owner: Array) -> float:

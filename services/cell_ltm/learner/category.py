@@ -22,8 +22,9 @@ BEYOND = 4  # a radius is compared with the one that takes in this many times as
 LUCK = 8.0  # bits of likeness that the luckiest of some hundred hypotheses has by chance
 UNLIKE = 0.35  # the share of its merit that a sound keeps if its things look nothing alike
 MOST_JUDGED = 24  # episodes whose looks are weighed; more would add time and no doubt
-STRAYS = 0.1  # share of a name's episodes in which its referent is absent or looks unlike the others
-SPREADS = np.array([0.5, 1.0, 3.0, 9.0])  # how far down its neighbours a category reaches, in its own size
+# What a name's episodes may be like: how far down its neighbours the category reaches, in its own size; and the
+# share of strays, in which the word was said of something absent or was misheard.
+KINDS = np.array([(0.5, 0.1), (1.0, 0.1), (0.5, 0.35), (3.0, 0.1), (9.0, 0.1)])
 
 
 class Category(NamedTuple):
@@ -69,17 +70,17 @@ def likeness(episodes: Array, apart: Array) -> float:
     free[judged[0]] = False
     free[episodes[MOST_JUDGED:]] = False
     closeness = np.zeros(len(apart))
-    ratios = np.ones(len(SPREADS))
+    ratios = np.ones(len(KINDS))
     for step in range(1, len(judged)):
         closeness += 1.0 / (apart[judged[step - 1]] + 0.05) ** 2
         own = closeness[judged[step]]
         nearer = ties = left = 0
         for other in np.flatnonzero(free):
             nearer, ties, left = nearer + (closeness[other] > own), ties + (closeness[other] == own), left + 1
-        for k, spread in enumerate(SPREADS):
+        for k, (spread, strays) in enumerate(KINDS):
             keep = math.exp(-1.0 / (spread * (len(judged) - step)))  # ranks fall off geometrically
             chance = (keep**nearer - keep ** (nearer + ties)) / ties / (1.0 - keep**left)
-            ratios[k] *= STRAYS + (1 - STRAYS) * chance * left
+            ratios[k] *= strays + (1 - strays) * chance * left
         free[judged[step]] = False
     return math.log2(ratios.mean())
 

@@ -9,6 +9,7 @@ from cell_protocol.messages.base import Array
 
 SYLLABLE = 0.28  # seconds
 SIZE_DISCOUNT = 0.75
+LONGER = 0.25  # beyond a syllable, length only decides between near equals
 SAME_CATEGORY = 0.6  # share of two categories' episodes that are in both
 
 
@@ -26,7 +27,8 @@ def select(judge: Judge, candidates: list[Candidate], most: int) -> list[Candida
 
 def _priority(judge: Judge, candidate: Candidate) -> float:
     """A syllable that two names share tells more than either, though less than both: so size and shortness cost."""
-    whole = min(1.0, len(candidate.template) / judge.speech.rate / SYLLABLE)
+    syllables = len(candidate.template) / judge.speech.rate / SYLLABLE
+    whole = min(syllables, min(syllables, 2.5) ** LONGER)
     return float(whole * candidate.category.merit / max(1, len(candidate.category.episodes) - 1) ** SIZE_DISCOUNT)
 
 
