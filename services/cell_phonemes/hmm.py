@@ -80,13 +80,15 @@ def viterbi(
     path = np.zeros(frames, np.int64)
     if frames == 0:
         return path
-    last = np.append(first[1:], states) - 1
+    last = np.full(len(first), states - 1)  # plain loops: Numba takes seconds to compile an assignment of arrays
+    for phoneme in range(1, len(first)):
+        last[phoneme - 1] = first[phoneme] - 1
     came_from = np.empty((frames, states), np.int32)
-    score = emission[0].astype(np.float64)
+    score, leaving, arriving = emission[0].astype(np.float64), np.empty(states), np.empty(states)
     for frame in range(1, frames):
-        leaving = score + leave
-        arriving = np.roll(leaving, 1)
-        came_from[frame] = np.arange(-1, states - 1)
+        for state in range(states):
+            leaving[state] = score[state] + leave[state]
+            arriving[state], came_from[frame, state] = leaving[state - 1], state - 1
         for phoneme in range(len(first)):
             best, source = -np.inf, 0
             for before in range(len(first)):
