@@ -1,0 +1,50 @@
+"""`make bench`: prints a Markdown table of figures and their targets."""
+
+import argparse
+import sys
+import tempfile
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from cell_lab.bench import commands, growth, serving, speech, transport
+from cell_lab.bench.workbench import Figure, Workbench
+from cell_protocol.errors import CellError
+
+ROWS: dict[str, Callable[[Workbench], Iterable[Figure]]] = {
+    "learn": commands.learn,
+    "start": commands.start,
+    "phonemes": speech.phonemes,
+    "search": speech.search,
+    "play": serving.play,
+    "bus": transport.bus,
+    "http": serving.http,
+    "live": serving.live,
+    "growth": growth.growth,
+}
+
+
+def main(argv: list[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(prog="python -m cell_lab.bench", description="Time CELL beside its peers.")
+    parser.add_argument("rows", nargs="*", metavar="ROW", help=f"any of {', '.join(ROWS)} (default: all)")
+    parser.add_argument("--corpus", type=Path, help="the large input (default: about an hour from the simulator)")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--sample", type=float, default=600, metavar="SECONDS", help="of sound for PocketSphinx")
+    parser.add_argument("--live", type=float, default=90, metavar="SECONDS", help="of the live lesson")
+    args = parser.parse_args(argv)
+    if unknown := set(args.rows) - set(ROWS):
+        parser.error(f"there is no row {min(unknown)!r}, only {', '.join(ROWS)}")
+    if not min(args.sample, args.live) >= 10:
+        parser.error("--sample and --live take 10 seconds or more")
+    print("| row | what | CELL | beside | ratio | target | met |\n|---|---|---|---|---|---|---|")
+    with tempfile.TemporaryDirectory(prefix="cell-bench-") as folder:
+        bench = Workbench(Path(folder), args.corpus, args.seed, args.sample, args.live)
+        try:
+            for row in args.rows or ROWS:
+                for figure in ROWS[row](bench):
+                    print(f"| {row} | {' | '.join(figure.cells())} |", flush=True)
+        except CellError as error:
+            sys.exit(str(error))
+
+
+if __name__ == "__main__":
+    main()

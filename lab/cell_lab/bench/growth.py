@@ -1,0 +1,68 @@
+"""The two memories with ten times the speech and the words. Percepts are made up, so the senses take no part."""
+
+import statistics
+import time
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from string import ascii_lowercase
+from typing import NamedTuple
+
+import psutil
+from msgspec.structs import replace
+
+from cell.pipeline import Pipeline, new_request
+from cell_lab.bench.workbench import Figure, Workbench, fresh_processes, megabytes
+from cell_lab.simulator.percepts import Teacher
+from cell_protocol.messages.base import Message, Recording
+from cell_protocol.messages.learning import Consolidate
+from cell_protocol.settings import Settings
+
+WORDS = 8  # in 1.2 hours, at an utterance every four seconds
+OBJECTS = 6
+UTTERANCES = 23
+MENTIONS = 8
+LIVE_EPISODES = 2
+
+
+class Growth(NamedTuple):
+    seconds: float
+    megabytes: float
+    live: list[float]
+    """Seconds for each further utterance."""
+    accepted: int
+
+
+def grow(memory: Path, words: int, seed: int) -> Growth:
+    teacher, peak = Teacher(seed, dimensions=64, fillers=8), 0.0
+    names = ["".join(teacher.rng.choice(list(ascii_lowercase), 5)) for _ in range(words)]
+    with Pipeline(Settings(memory=str(memory))) as pipeline:
+
+        def timed(messages: Iterable[Message]) -> float:
+            nonlocal peak
+            began = time.perf_counter()
+            for message in messages:
+                pipeline.send(message)
+            peak = max(peak, megabytes(psutil.Process()))
+            return time.perf_counter() - began
+
+        episodes = (teacher.episode(name, [name], said=MENTIONS, length=UTTERANCES) for name in names * OBJECTS)
+        seconds = sum(map(timed, episodes)) + timed([Consolidate(request=new_request())])
+        accepted, live = len(pipeline.lexicon().listed()), []
+        for name in names[:LIVE_EPISODES]:
+            recording = Recording(id=new_request(), live=True)
+            timed([teacher.scene(recording, teacher.view_set(name))])
+            speech = teacher.speech(recording, [teacher.sentence(*[name][: k % 3 == 0]) for k in range(UTTERANCES)])
+            for k, utterance in enumerate(speech.utterances):
+                live.append(timed([replace(speech, utterances=[utterance], first=k == 0, last=k == UTTERANCES - 1)]))
+    return Growth(seconds, peak, live, accepted)
+
+
+def growth(bench: Workbench) -> Iterator[Figure]:
+    with fresh_processes(1) as process:  # the first run loads the compiled kernels, and the largest comes last
+        _, one, ten = (process.submit(grow, bench.new_path(), n, bench.seed).result() for n in (2, WORDS, 10 * WORDS))
+    what = f"12 hours and {10 * WORDS} words ({ten.accepted} entries accepted)"
+    yield Figure(what, ten.seconds, "s", (f"1.2 hours and {WORDS} words ({one.accepted})", one.seconds), at_most=12)
+    yield Figure("its peak memory", ten.megabytes, "MB", ("1.2 hours", one.megabytes), at_most=2)
+    early, late = (1000 * statistics.mean(grown.live) for grown in (one, ten))
+    yield Figure("one more live utterance, mean", late, "ms", ("1.2 hours", early), at_most=1.5)
+    yield Figure(f"the slowest of {len(ten.live)}", 1000 * max(ten.live), "ms", ("1.2 hours", 1000 * max(one.live)))
