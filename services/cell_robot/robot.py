@@ -30,6 +30,9 @@ class Robot:
         self._joints: deque[Joints] = deque(maxlen=64)
         self._gaze: Gaze | None = None
         self._names: dict[str, list[str]] = {}
+        """What each object was called when it was last recognised. One poor view does not undo that."""
+        self._doubted: set[str] = set()
+        """Objects not recognised in their latest views, whose names are not said."""
         self._attended: str | None = None
         self._time = -math.inf
 
@@ -44,11 +47,15 @@ class Robot:
             self.voice.heard_speech = posteriors.start + int(speech[-1]) / posteriors.model.frame_rate
 
     def learn_name(self, named: Named) -> None:
-        if named.object is not None:
+        if named.object in self._names and not named.names:
+            self._doubted.add(named.object)
+        elif named.object is not None:
+            self._doubted.discard(named.object)
             self._names.pop(named.object, None)
             self._names[named.object] = [name.entry for name in named.names]
             if len(self._names) > NAMES_KEPT:
                 del self._names[next(iter(self._names))]
+                self._doubted &= self._names.keys()
 
     def hear(self, heard: Heard) -> None:
         """Turns to the object last seen that bears a word just heard, unless the one attended to bears one."""
@@ -73,7 +80,7 @@ class Robot:
             pose.activity = "stopped" if stopped else "looking" if sightings else "watching"
         self._attended = pose.target
         attended = next((seen for seen in sightings if seen.object == pose.target), None)
-        names = self._names.get(pose.target or "", [])
+        names = [] if pose.target in self._doubted else self._names.get(pose.target or "", [])
         yield from self.voice.name(pose.target, names[0] if names else None, time)
         pose.face = face(time, attended, time - self.voice.heard_speech < PAUSE, self.voice.mouth(time))
         yield pose

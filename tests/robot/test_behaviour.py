@@ -104,6 +104,7 @@ def test_it_gives_up_searching_an_empty_table_and_watches_the_turntable():
 def with_a_toy_set_aside():
     bench = looking()
     call(bench, "toy", "e1")
+    bench.send(Named(recording=bench.recording, object="toy", names=[]))  # a poor view
     for degrees in np.linspace(5, 70, 30):
         bench.put("toy", degrees)
         bench.run(0.1)
@@ -151,11 +152,15 @@ def test_it_says_the_name_once_in_the_recorded_voice_when_the_teacher_pauses():
     assert min(pose.face.lids for pose in bench.of(Pose)) == 0
 
 
-def test_a_name_is_not_said_once_its_object_has_gone():
+@pytest.mark.parametrize("gone", [True, False])
+def test_a_name_is_not_said_once_its_object_has_gone_or_is_in_doubt(gone):
     bench = looking()
     call(bench, "toy", "e1")
     bench.run(0.1)
-    bench.table.toys["other"] = bench.table.toys.pop("toy")
+    if gone:
+        bench.table.toys["other"] = bench.table.toys.pop("toy")
+    else:
+        bench.send(Named(recording=bench.recording, object="toy", names=[]))
     bench.run(0.3)
     bench.send(evidence(bench.of(Explain)[0]))
     bench.run(3)
