@@ -3,6 +3,7 @@
 import uuid
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import closing
 from typing import TYPE_CHECKING, Self, TypeVar
 
 from cell.perception import cores, perceive, perceive_rows
@@ -54,8 +55,11 @@ class Pipeline:
         for row in rows:
             if row.recording.id not in known:
                 unheard.setdefault(row.recording.id, row)
-        with ThreadPoolExecutor(cores()) as threads:
-            return self.remember(perceive_rows(unheard.values(), self.settings, executor or threads))
+        with (
+            ThreadPoolExecutor(cores()) as threads,
+            closing(perceive_rows(unheard.values(), self.settings, executor or threads)) as recordings,
+        ):
+            return self.remember(recordings)
 
     def remember(self, recordings: Iterable[Iterable[Message]]) -> Lexicon:
         """Learn from each recording's percepts, which `cell.perception` gives."""
