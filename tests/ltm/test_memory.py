@@ -1,3 +1,4 @@
+import lzma
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -112,3 +113,21 @@ def test_descriptors_from_another_encoder_are_refused(pipeline):
     question.view_sets[0].channels[0].encoder = "other"
     with pytest.raises(CellError, match="cannot be compared"):
         pipeline.name([question])
+
+
+def test_a_kept_memory_of_format_1_opens_whole_and_goes_on_learning(settings):
+    Path(settings.memory).write_bytes(lzma.decompress(Path(__file__).with_name("format-1.xz").read_bytes()))
+    teacher = Teacher(1)
+    with Pipeline(settings) as pipeline:
+        entries = spelled(pipeline.lexicon())
+        assert {word: (entry.label, entry.heard) for word, entry in entries.items()} == {
+            "dukz": ("duck", 6),
+            "pferd": (None, 6),
+            "jamb": (None, 6),
+        }
+        evidence = pipeline.explain(entries["dukz"].id)
+        assert all(len(example.sound) for example in evidence.examples)
+        assert evidence.members[0].picture.startswith(b"picture")
+        assert [word.entry for word in pipeline.hear(teacher.to_hear("my jamb")).words] == [entries["jamb"].id]
+        later = spelled(pipeline.remember(teacher.lesson(objects=2)))
+        assert (later["dukz"].id, later["dukz"].label, later["dukz"].heard) == (entries["dukz"].id, "duck", 12)

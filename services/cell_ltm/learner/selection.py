@@ -38,12 +38,10 @@ def _what_is_left(judge: Judge, other: Candidate, best: Candidate) -> Candidate 
     same_sound = rows[2 * shared > min(len(best.template), len(other.template))]
     copies = np.count_nonzero(other.matches.distances[same_sound] <= other.category.radius)
     if 2 * copies > len(other.heard):
-        if other.item.kept_by_hand and best.item.kept_by_hand:
-            return other
-        if 2 * copies > len(rows) or (other.item.kept_by_hand and _alike(other, best)):
-            best.item = _heir(best.item, other.item)
-            return None
-        return other if other.item.kept_by_hand else None
+        if other.item.kept_by_hand and (best.item.kept_by_hand or not _alike(other, best)):
+            return other  # a person's verdict must not pass to what may be another word
+        best.item = _heir(best.item, other.item)
+        return None
     # What is said along with a name, about the same things, is its company and not a second name.
     explained = rows if _alike(other, best) else same_sound
     if other.item.kept_by_hand or not (other.matches.distances[explained] <= other.category.radius).any():

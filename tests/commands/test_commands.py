@@ -1,0 +1,134 @@
+"""The main commands, as users call them, on the demo corpus."""
+
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soundfile
+from PIL import Image
+
+from cell.cli import main
+from cell.running.launcher import DEMO
+
+TRUTH = json.loads((DEMO / "truth.json").read_text("utf-8"))
+CLEAR = {"ball", "bottle", "car", "cup"}  # in this voice, the network can hardly tell the other two apart: dog and duck
+
+
+@pytest.fixture(scope="module")
+def learned(tmp_path_factory):
+    memory = tmp_path_factory.mktemp("learned") / "mémoire 1.sqlite"
+    assert main(["learn", "--memory", str(memory), str(DEMO)]) == 0
+    return memory
+
+
+@pytest.fixture
+def cell(learned, tmp_path, capfd):
+    """Runs a command on a copy of the learned memory; gives its status, its output and its errors."""
+    memory = shutil.copy(learned, tmp_path / "memory.sqlite")
+
+    def run(verb, *arguments, memory=memory):
+        capfd.readouterr()
+        status = main([verb, "--memory", str(memory), *map(str, arguments)])
+        return status, *capfd.readouterr()
+
+    return run
+
+
+def entries(cell, *arguments, **options):
+    return json.loads(cell("lexicon", "--json", *arguments, **options)[1])["entries"]
+
+
+def meanings(cell):
+    return {entry["id"]: TRUTH["word_for_object"][Path(entry["visual"]["source"]).name] for entry in entries(cell)}
+
+
+def test_the_entries_are_the_toys_names(cell):
+    right = set()
+    for entry in entries(cell):
+        speech = entry["speech"]
+        middle = (speech["start"] + speech["end"]) / 2
+        (said,) = [word for word, start, end in TRUTH["words"][speech["source"]] if start <= middle < end]
+        right |= {said} & {meanings(cell)[entry["id"]]}
+    assert right >= CLEAR
+    assert len(entries(cell)) <= 7
+
+
+def test_hear_and_name_answer_each_argument_in_order(cell):
+    meant = meanings(cell)
+    shown = {probe: TRUTH["word_for_object"][Path(probe).name] for probe in TRUTH["object_probes"]}
+    for verb, key, probes in (("hear", "words", TRUTH["speech_probes"]), ("name", "names", shown)):
+        lines = [json.loads(line) for line in cell(verb, "--json", *(DEMO / probe for probe in probes))[1].splitlines()]
+        assert [line["source"] for line in lines] == [str(DEMO / probe) for probe in probes]
+        best = [meant[line[key][0]["entry"]] if line[key] else None for line in lines]
+        assert sum(found == word for found, word in zip(best, probes.values(), strict=True)) >= 4
+
+
+def test_top_lists_candidates_that_are_not_accepted(cell):
+    assert [entry["rank"] for entry in entries(cell, "--top", 10)] == list(range(1, 11))
+    assert not entries(cell, "--top", 10)[-1]["accepted"]
+
+
+def test_the_same_corpus_again_changes_nothing(cell):
+    before = entries(cell)
+    assert "0 new, 24 known" in cell("learn", DEMO)[2]
+    assert entries(cell) == before
+
+
+def test_silence_and_an_empty_picture_are_unknown_and_counted_skips(cell, tmp_path):
+    soundfile.write(tmp_path / "silence.wav", np.zeros(8000), 8000)
+    Image.new("RGB", (64, 64), "grey").save(tmp_path / "empty.png")
+    assert json.loads(cell("hear", "--json", tmp_path / "silence.wav")[1])["words"] == []
+    assert "no object in view" in cell("name", tmp_path / "empty.png")[1]
+    (tmp_path / "manifest.csv").write_text(f"audio,images\nsilence.wav,empty.png\n{DEMO}/probes/01.opus,empty.png\n")
+    before = entries(cell)
+    status, _, errors = cell("learn", tmp_path)
+    assert status == 0
+    assert "silence.wav: skipped a recording with no speech" in errors
+    assert "skipped an utterance with no object in view" in errors
+    assert entries(cell) == before
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["hear", "missing.wav"], "missing.wav"),
+        (["hear", __file__], Path(__file__).name),
+        (["name", "missing"], "missing"),
+        (["learn", "--method", "paper", DEMO], "was learned with --method cell"),
+        (["feedback", "confirm", "e0"], "no entry 'e0'"),
+        (["lexicon", "--top", "-1"], "--top"),
+    ],
+)
+def test_bad_input_is_named(cell, arguments, cause):
+    status, _, errors = cell(*arguments)
+    assert status == 1
+    assert cause in errors
+
+
+@pytest.mark.parametrize("arguments", [["lexicon"], ["hear", "a.wav"], ["feedback", "confirm", "e1"]])
+def test_a_mistyped_memory_is_not_made(cell, tmp_path, arguments):
+    assert "there is no memory" in cell(*arguments, memory=tmp_path / "typo")[2]
+    assert not (tmp_path / "typo").exists()
+
+
+def test_a_label_is_shown_as_it_was_typed(cell):
+    assert "[bold]duck[/]" in cell("feedback", "label", entries(cell)[0]["id"], "[bold]duck[/]")[1]
+
+
+def test_a_backup_and_a_reheard_copy_hold_the_same_words(cell, tmp_path):
+    cell("backup", tmp_path / "backup")
+    assert entries(cell, memory=tmp_path / "backup") == entries(cell)
+    assert cell("rehear", tmp_path / "reheard")[0] == 0
+    assert {meanings(cell).get(entry["id"]) for entry in entries(cell, memory=tmp_path / "reheard")} >= CLEAR
+
+
+def test_help_and_lexicon_import_nothing_heavy(learned):
+    script = (
+        "import sys; from cell.cli import main; main(['lexicon', '--memory', sys.argv[1]]);"
+        "assert not {'torch', 'numba', 'cv2'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", script, learned], check=True)
