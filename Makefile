@@ -17,8 +17,9 @@ install: .venv/.installed
 demo: install
 	$(BIN)/cell demo
 
+# Two workers take the files in order, so that the slow tests of the bus start early.
 test: install
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 lint: install
 	$(BIN)/ruff check .

@@ -37,13 +37,13 @@ class System(NamedTuple):
         """All but the simulated world, which stands for the devices."""
         return [self.launcher, *(child for child in self.launcher.children() if "simulation" not in child.cmdline())]
 
-    def share_of_a_core(self, meanwhile: Callable[[], object]) -> float:
-        """In per cent."""
+    def shares(self, meanwhile: Callable[[], object]) -> dict[str, float]:
+        """Each service's per cent of a core."""
         processes = self.processes()
         for process in processes:
             process.cpu_percent()
         meanwhile()
-        return sum(process.cpu_percent() for process in processes)
+        return {process.cmdline()[-1]: process.cpu_percent() for process in processes}
 
     def says(self, state: str) -> bool:
         with suppress(httpx.ConnectError):
@@ -82,7 +82,8 @@ def http(bench: Workbench) -> Iterator[Figure]:
     with _up(memory) as system:
         client = system.client
         yield Figure("`cell up`, until every service is ready", system.ready_after, "s", at_most=5)
-        yield Figure("all services, idle", system.share_of_a_core(lambda: time.sleep(IDLE_SECONDS)), "% of a core")
+        idle = system.shares(lambda: time.sleep(IDLE_SECONDS))
+        yield Figure("all services, idle", sum(idle.values()), "% of a core")
         for route, what, field, uploads in (  # each picture is sent once, since vision remembers those it has seen
             ("/hear", "a sentence", "audio", [[sentence] for sentence in sentences]),
             ("/name", "one picture", "images", [[picture] for picture in sorted(first.iterdir())]),
@@ -123,11 +124,13 @@ def live(bench: Workbench) -> Iterator[Figure]:
         connect(str(system.client.base_url.copy_with(scheme="ws", path="/live")), proxy=None) as page,
     ):
         threading.Thread(target=lambda: sum(1 for _ in page), daemon=True).start()
-        share = system.share_of_a_core(lambda: delays.extend(_delays(bus, bench.live_seconds)))
+        shares = system.shares(lambda: delays.extend(_delays(bus, bench.live_seconds)))
         resident = megabytes(*system.processes())
     if not delays:
         raise CellError("no utterance was stored; give --live more seconds")
-    yield Figure("all services, with sound, a 10 Hz camera and the live view", share, "% of a core", at_most=50)
+    what = "all services, with sound, a 10 Hz camera and the live view"
+    yield Figure(what, sum(shares.values()), "% of a core", at_most=50)
+    yield from (Figure(f"of that, `{name}`", shares[name], "% of a core") for name in ("ltm", "vision", "phonemes"))
     yield Figure("their memory", resident, "MB", at_most=1500)
     yield Figure("from an utterance's end to the lexicon, median", 1000 * statistics.median(delays), "ms")
     yield Figure(f"the slowest of {len(delays)}", 1000 * max(delays), "ms", at_most=300)
