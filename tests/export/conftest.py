@@ -50,7 +50,7 @@ def make_memory(tmp_path):
             spans = [Span(number, 0.2, 0.6) for number in (1, 2, 3)]
             surface = Surface(speech_radii=[0.1, 0.2], visual_radii=[0.1, 0.2, 0.4], mi=[[0, 0.1, 0], [0.1, 0.3, 0.2]])
             history = [Growth(utterances=n, mi=0.1 * n, confidence=None, accepted=n > 1) for n in (1, 2, 3)]
-            seen = {"members": [1], "channels": ["shape"], "surface": surface, "history": history}
+            seen = {"members": [1], "channel": "shape", "surface": surface, "history": history}
             part = [Span(1, 0.3, 0.6)]
             items = [
                 Item(number=7, examples=spans, occurrences=spans, accepted=True, label=label, **seen),
