@@ -25,8 +25,8 @@ class VisionSettings(Section, kw_only=True, frozen=True):
 class StmSettings(Section, kw_only=True, frozen=True):
     size: Annotated[int, msgspec.Meta(ge=2, le=50)] = 5
     """Utterances held."""
-    filters: tuple[Filter, ...] = ("recurrence", "salience", "persistence", "tracking")
-    """The attentional filters in use."""
+    filters: tuple[Filter, ...] | None = None
+    """The attentional filters in use. Unset, it is all five; the papers' methods go without prosody, as they did."""
 
 
 class LtmSettings(Section, kw_only=True, frozen=True):

@@ -289,12 +289,18 @@ class Memory:
     def forget_recordings(self, name: str, by_speaker: bool) -> int:
         """Delete their sound and pictures, and say how many there were. Only an id stays, so that none comes back."""
         where = "speaker = :name" if by_speaker else ":name IN (id, source)"
-        query = f"""UPDATE recordings SET whole = NOT live,
-                    source = iif(live, source, ''), images = iif(live, images, ''), speaker = iif(live, speaker, ''),
-                    forgotten_until = iif(live, (SELECT coalesce(max(end), forgotten_until) FROM utterances
-                                                 WHERE recording = recordings.number), 1e999)
-                    WHERE {where} RETURNING number"""
-        numbers = self.db.execute(query, {"name": name}).fetchall()
+        numbers = self.db.execute(f"SELECT number FROM recordings WHERE {where}", {"name": name}).fetchall()
+        self.db.executemany(  # a stream that goes on is forgotten only up to now
+            """UPDATE recordings SET forgotten_until = coalesce(
+               (SELECT max(end) FROM utterances WHERE recording = recordings.number), forgotten_until)
+               WHERE number = ?""",
+            numbers,
+        )
+        self.db.executemany(
+            """UPDATE recordings SET source = '', images = '', speaker = '', whole = 1, forgotten_until = 1e999
+               WHERE number = ? AND (whole OR NOT live)""",
+            numbers,
+        )
         self.db.executemany("DELETE FROM utterances WHERE recording = ?", numbers)
         self.db.executemany("DELETE FROM readings WHERE recording = ?", numbers)
         self.db.execute("DELETE FROM view_sets WHERE number NOT IN (SELECT view_set FROM referents)")

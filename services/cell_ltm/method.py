@@ -23,6 +23,9 @@ class Method(ABC):
         """Whether to consolidate now. Waiting for a fixed growth keeps all the rounds in proportion to the last."""
         return fresh >= (max(1, total // 10) if live else max(16, total // 2))
 
+    def warm_up(self, items: list[Item]) -> None:  # noqa: B027
+        """Do beforehand what would otherwise hold up the first live utterance."""
+
     @abstractmethod
     def consolidate(self, items: list[Item]) -> list[Item]:
         """The items as all that is now stored has them, best first."""

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from pkgutil import resolve_name
-from typing import Any
 
 import msgspec
 
 from cell_ltm import comparability, entries, feedback
+from cell_ltm.answers import Answers, put
 from cell_ltm.items import Item
 from cell_ltm.memory import Memory
 from cell_ltm.method import Method
@@ -18,19 +18,14 @@ from cell_protocol.messages.lexicon import (
     Explain,
     Feedback,
     Growth,
-    Heard,
     ListLexicon,
-    Named,
     Refusal,
-    Word,
 )
-from cell_protocol.messages.seeing import Reading, Scene, ViewSet
+from cell_protocol.messages.seeing import Reading, Scene
 from cell_protocol.service import Service
 from cell_protocol.settings import Settings
 
 METHODS = {"cell": "cell_ltm.learner.method:Cell", "paper": "cell_ltm.papers:Paper", "recur": "cell_ltm.papers:Recur"}
-OPEN_QUESTIONS = 256  # recordings and objects whose answer is still being gathered
-VIEW_SETS_TO_NAME = 3
 HISTORY_POINTS = 100
 
 
@@ -38,8 +33,7 @@ class LtmService(Service):
     def __init__(self, settings: Settings, writable: bool = True) -> None:
         super().__init__(settings)
         self.memory = Memory(settings.memory, writable)
-        self.words: dict[str, list[Word]] = {}
-        self.views: dict[tuple[str, str], list[ViewSet]] = {}
+        self.answers = Answers()
         self.refused: dict[str, str] = {}
         self.answered: dict[str, None] = {}  # feedback already applied, in case it is sent again
         try:
@@ -63,6 +57,8 @@ class LtmService(Service):
         self.consolidated = self.memory.fact("consolidated", int) or 0
 
     def start(self) -> Iterator[Message]:
+        with self.memory.transaction():
+            self.method.warm_up(self.items)
         yield self.lexicon
 
     def close(self) -> None:
@@ -86,16 +82,12 @@ class LtmService(Service):
             replies = [
                 Refusal(request=getattr(message, "request", None) or self._refuse(message, error), reason=str(error))
             ]
-        gatherings: list[dict[Any, Any]] = [self.words, self.views, self.refused, self.answered]
-        for gathering in gatherings:
-            while len(gathering) > OPEN_QUESTIONS:
-                del gathering[next(iter(gathering))]
         return replies
 
     def _refuse(self, message: Message, error: CellError) -> str:
         recording: Recording = message.recording  # type: ignore[attr-defined]
         if not recording.live:  # the rest of a file must not be stored around the hole
-            self.refused[recording.id] = str(error)
+            put(self.refused, recording.id, str(error))
         return recording.id
 
     def _replies(self, message: Message) -> Iterator[Message]:
@@ -106,14 +98,11 @@ class LtmService(Service):
                 comparability.check_channel(self.memory, message.channel, adopt=True)
                 self.memory.add_reading(message)
             case Reading():
-                reading = ViewSet(
-                    id="", object="", views=[""] * len(message.channel.values), channels=[message.channel], picture=b""
-                )
-                self.views.setdefault((message.recording.id, ""), []).append(reading)
+                self.answers.sense(message)
             case Speech() if message.recording.live or message.recording.purpose == "hear":
-                yield from self._hear(message)
+                yield from self.answers.hear(message, self.method, self._accepted())
             case Scene() if message.recording.live or message.recording.purpose == "name":
-                yield from self._name(message)
+                yield from self.answers.name(message, self.method, self._accepted())
             case Recall():
                 self.refused.clear()
                 recent = self.memory.recent_pairs(message.rig, self.settings.stm.size - 1)
@@ -154,12 +143,11 @@ class LtmService(Service):
 
     def _take(self, given: Feedback) -> None:
         items = feedback.apply(given, self.items, self.memory)
-        forgetting = given.action.startswith("forget")
-        if forgetting:
-            self._load()
+        if given.action.startswith("forget"):
+            self._load()  # the method's caches hold what is now gone
         self.items = items
         self._consolidate()
-        self.answered[given.request] = None
+        put(self.answered, given.request, None)
 
     def _consolidate(self) -> None:
         self.items = self.method.consolidate(self.items)
@@ -180,40 +168,6 @@ class LtmService(Service):
 
     def _accepted(self) -> list[Item]:
         return [item for item in self.items if item.accepted]
-
-    def _hear(self, speech: Speech) -> Iterator[Heard]:
-        recording = speech.recording
-        words = self.words.pop(recording.id, [])
-        words = [] if speech.first else words
-        for utterance in speech.utterances:
-            comparability.check_speech(self.memory, utterance, adopt=False)
-            words += self.method.hear(self._accepted(), utterance)
-        if speech.utterances if recording.live else speech.last:
-            yield Heard(recording=recording, words=sorted(words, key=lambda word: -word.score))
-        elif not recording.live:
-            self.words[recording.id] = words
-
-    def _name(self, scene: Scene) -> Iterator[Named]:
-        recording = scene.recording
-        for view_set in scene.view_sets:
-            comparability.check_view_set(self.memory, view_set, adopt=False)
-            key = recording.id, view_set.object
-            self.views[key] = [*self.views.pop(key, []), view_set][-VIEW_SETS_TO_NAME:]
-        if recording.live:
-            for name in dict.fromkeys(view_set.object for view_set in scene.view_sets):
-                yield self._named(recording, name, self.views[recording.id, name])
-        elif scene.last:
-            seen = {name: self.views.pop((owner, name)) for owner, name in list(self.views) if owner == recording.id}
-            readings = seen.pop("", [])
-            salience = {sighting.object: sighting.salience for sighting in scene.sightings}
-            main = max(seen, key=lambda name: (len(seen[name]), salience.get(name, 0.0)), default=None)
-            yield self._named(recording, main, readings if main is None else seen[main] + readings)
-
-    def _named(self, recording: Recording, name: str | None, view_sets: list[ViewSet]) -> Named:
-        for channel in (channel for view_set in view_sets for channel in view_set.channels):
-            comparability.check_channel(self.memory, channel, adopt=False)
-        names = self.method.name(self._accepted(), view_sets) if view_sets else []
-        return Named(recording=recording, object=name, names=sorted(names, key=lambda found: -found.score))
 
 
 def _record_growth(item: Item, utterances: int) -> None:

@@ -7,7 +7,7 @@ from cell_protocol.messages.seeing import Sighting
 from cell_protocol.settings import Filter
 
 VISUAL_FILTERS = ("salience", "persistence", "tracking")
-RIVAL_SHARE = 0.5  # an object with this share of the leader's attention is left for long-term memory to judge
+RIVAL_SHARE = 0.9  # an object with this share of the leader's attention is left for long-term memory to judge
 MOST_OBJECTS = 4
 
 

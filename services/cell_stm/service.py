@@ -1,18 +1,19 @@
 """The short-term memory service."""
 
 from collections import deque
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import Any, get_args
 
 import numpy as np
 
 from cell_distances.view_sets import between
+from cell_distances.warping import shared_stretches
 from cell_protocol.messages.base import Message, Recording
 from cell_protocol.messages.hearing import Speech
 from cell_protocol.messages.learning import Experience, Hypothesis, Pair, Recollection, Skipped
 from cell_protocol.messages.seeing import Scene
 from cell_protocol.service import Service
-from cell_protocol.settings import Settings
+from cell_protocol.settings import Filter, Settings
 from cell_stm.pairing import Pairing
 from cell_stm.paper_recurrence import PaperTrace
 from cell_stm.prosody import highlights
@@ -27,8 +28,14 @@ class StmService(Service):
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
         self.trace = Trace if settings.method == "cell" else PaperTrace
+        usual = tuple(name for name in get_args(Filter) if name != "prosody" or settings.method == "cell")
+        self.filters = usual if settings.stm.filters is None else settings.stm.filters
         self.pairings: dict[str, Pairing] = {}
         self.windows: dict[str, deque[Any]] = {}  # each rig's latest traces, the rig heard longest ago first
+
+    def start(self) -> Iterable[Message]:
+        shared_stretches(np.zeros((1, 1), np.float32), 0.0)  # compiled now, and not during the first live utterance
+        return ()
 
     def handle(self, message: Message) -> Iterator[Message]:
         if isinstance(message, Recollection):
@@ -63,7 +70,7 @@ class StmService(Service):
         live = [name for name, pairing in self.pairings.items() if pairing.live]
         if len(live) >= MOST_RIGS:  # a live stream may vanish without an end
             del self.pairings[min(live, key=lambda name: self.pairings[name].paired)]
-        self.pairings[recording.id] = Pairing(recording, self.settings.stm.filters)
+        self.pairings[recording.id] = Pairing(recording, self.filters)
         return self.pairings[recording.id]
 
     def _window(self, rig: str) -> deque[Any]:
@@ -73,7 +80,7 @@ class StmService(Service):
         return self.windows[rig]
 
     def _hypothesise(self, pair: Pair, rig: str) -> list[Hypothesis]:
-        filters, window, trace = self.settings.stm.filters, self._window(rig), self.trace(pair)
+        filters, window, trace = self.filters, self._window(rig), self.trace(pair)
         hypotheses = []
         if "recurrence" in filters:
             hypotheses += trace.recurrences([other for other in window if self._same_context(pair, other.pair)])

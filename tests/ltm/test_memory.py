@@ -10,6 +10,7 @@ from cell.pipeline import Pipeline
 from cell_ltm.memory import Memory
 from cell_ltm.rehearing import rehear
 from cell_protocol.errors import CellError
+from cell_protocol.settings import LtmSettings
 from tests.percepts import MODEL, NAMES, Teacher, spelled
 
 
@@ -131,3 +132,12 @@ def test_a_kept_memory_of_format_1_opens_whole_and_goes_on_learning(settings):
         assert [word.entry for word in pipeline.hear(teacher.to_hear("my jamb")).words] == [entries["jamb"].id]
         later = spelled(pipeline.remember(teacher.lesson(objects=2)))
         assert (later["dukz"].id, later["dukz"].label, later["dukz"].heard) == (entries["dukz"].id, "duck", 12)
+
+
+def test_a_mistyped_channel_is_refused_and_costs_no_entry(settings):
+    with Pipeline(settings) as pipeline:
+        before = pipeline.remember(Teacher().lesson(objects=2))
+    with Pipeline(replace(settings, ltm=LtmSettings(channels=("shap",)))) as pipeline:
+        with pytest.raises(CellError, match="shape, colour"):
+            pipeline.remember(Teacher(1).lesson(objects=1))
+        assert pipeline.lexicon().entries == before.entries

@@ -9,7 +9,7 @@ from cell_protocol.messages.base import Array
 
 THRESHOLD = 0.5
 SHARES = np.linspace(0.001, 0.981, 50)  # of a layer's words that may be names; the first stands for none
-FIRST_LAYER_NAMES, LATER_LAYER_NAMES = 0.5, 0.03  # the chance, beforehand, that a layer holds any name
+FIRST_LAYER_NAMES, LATER_LAYER_NAMES = 0.5, 0.05  # the chance, beforehand, that a layer holds any name
 # Below this, or below half of what is usual for a name, a sound may owe its episodes to chance or to a loose match.
 CLEAR_STANDING = 2.5
 PRIOR_WORDS = 2  # what the prior over aspects weighs against the words learned
@@ -33,16 +33,21 @@ def weigh(judge: Judge, candidates: list[Candidate]) -> tuple[Array, Array]:
 
 
 def _confidences(candidates: list[Candidate], ratios: Array, episodes: int) -> Array:
-    layers, owner = _layers(candidates, ratios > 2**SURE, episodes)
     standings = np.array([candidate.category.standing for candidate in candidates])
-    clear = max(CLEAR_STANDING, np.median(standings[layers == 0]) / 2 if (layers == 0).any() else 0)
-    ratios = ratios * np.minimum(1, standings / clear + 1e-3) ** 4
-    ratios /= [_ratio_by_known_words(candidate, owner) for candidate in candidates]
+    layers, owner = _layers(candidates, _doubted(ratios, standings, CLEAR_STANDING) > 2**SURE, episodes)
+    usual = np.median(standings[layers == 0]) if (layers == 0).any() else 0.0
+    ratios = _doubted(ratios, standings, max(CLEAR_STANDING, usual / 2))
+    ratios /= [_ratio_by_known_words(each, np.where(owner == k, -1, owner)) for k, each in enumerate(candidates)]
+    ratios *= np.minimum(1, ratios)  # good company must not carry a word whose things look unlike each other
     confidences = np.zeros(len(candidates))
     for layer in np.unique(layers):
         chance = LATER_LAYER_NAMES if layer else FIRST_LAYER_NAMES
         confidences[layers == layer] = _posteriors(ratios[layers == layer], chance)
     return confidences
+
+
+def _doubted(ratios: Array, standings: Array, clear: float) -> Array:
+    return np.asarray(ratios * np.minimum(1, standings / clear + 1e-3) ** 4)
 
 
 def _posteriors(ratios: Array, any_names: float) -> Array:
@@ -59,8 +64,8 @@ def _posteriors(ratios: Array, any_names: float) -> Array:
 def _layers(candidates: list[Candidate], sure: Array, episodes: int) -> tuple[Array, Array]:
     """Each joins the first layer in which most of its episodes are free. Also each episode's sure name, or -1."""
     layers, owners = np.zeros(len(candidates), int), np.full((len(candidates) + 1, episodes), -1)
-    standings = [each.category.standing / len(each.category.episodes) ** 0.5 for each in candidates]
-    # Looks decide the order only where they are beyond luck, or the first layer would fill with lucky chance words.
+    # Looks have only half of their say in the order, unless beyond luck: else lucky words would fill the first layer.
+    standings = [each.category.standing * each.category.merit / len(each.category.episodes) for each in candidates]
     for k in np.lexsort((-np.array(standings), ~sure)):
         own = candidates[k].category.episodes
         free = owners[:, own] < 0

@@ -89,7 +89,7 @@ def likeness(episodes: Array, apart: Array) -> float:
 def _best(ordered: Array, episode_of: Array, radii: Array, apart: Array, prior: Array) -> Category:
     sizes = np.bincount(episode_of, minlength=apart.shape[1]).astype(np.float64)
     farthest = len(ordered) * 7 // 8
-    best = Category(0.0, np.zeros(0, np.int64), np.zeros(len(apart)), 0.0, 0.0)
+    best = Category(0.0, np.zeros(0, np.int64), np.zeros(len(apart)), 0.0, -1.0)
     heard, within, summed = np.zeros(len(sizes)), 0, 0.0
     judged, saved = best.episodes, best.likeness
     for radius in radii if len(ordered) else radii[:0]:
@@ -97,7 +97,7 @@ def _best(ordered: Array, episode_of: Array, radii: Array, apart: Array, prior: 
             heard[episode_of[within]] += 1
             within, summed = within + 1, summed + ordered[within]
         # A radius counts as far as it ends in a gap. One that cuts through a crowd of like matches was only lucky.
-        clarity = 1 - summed / within / max(ordered[min(BEYOND * within + 2, farthest)], 1e-6)
+        clarity = max(0.0, 1 - summed / within / max(ordered[min(BEYOND * within + 2, farthest)], 1e-6))
         episodes, bits = best_episodes(heard, sizes)
         cost = _bits_to_choose(len(episodes) - 1, len(sizes) - 1)
         if (bits + max(0.0, cost - LUCK)) * clarity <= best.merit:

@@ -12,13 +12,14 @@ from cell_protocol.messages.base import Array
 FALSE_ALARMS = 0.06  # share of utterances in which the whole lexicon may hear a word that was not said
 TOWARDS_CHANCE = 0.42  # a radius reaches no further than this from a word's usual match to a chance one
 SURFACE_RADII = 16
+TYPICAL = 1.25
 
 
 def describe(candidate: Candidate, judge: Judge, words: int) -> None:
     """Its sound, given how many words the lexicon has."""
     item, speech, heard = candidate.item, judge.speech, candidate.heard
     distances, ends = candidate.matches
-    item.examples = extent.examples(speech, candidate.template, judge.best_rows(candidate))
+    item.examples = extent.examples(speech, candidate.template, _typical_rows(candidate, judge))
     item.occurrences = [
         speech.span(Stretch(row, max(0, end - len(candidate.template)), end), round(distance, 4))
         for row, end, distance in zip(heard.tolist(), ends[heard].tolist(), distances[heard].tolist(), strict=True)
@@ -32,6 +33,14 @@ def describe(candidate: Candidate, judge: Judge, words: int) -> None:
     mi = information.surface(distances, visual, speech_radii, visual_radii)
     item.mi = float(mi[np.searchsorted(speech_radii, candidate.category.radius), 0])
     item.surface = information.as_surface(speech_radii, visual_radii, mi)
+
+
+def _typical_rows(candidate: Candidate, judge: Judge) -> list[int]:
+    """Examples from the episodes that look most like the rest: in a stray one, a similar word may have been said."""
+    rows, episodes = np.array(judge.best_rows(candidate)), candidate.category.episodes
+    apart = judge.sights.apart[candidate.category.likeness.argmax()]
+    spread = np.median(apart[np.ix_(judge.episode_of[rows], episodes)], axis=1)
+    return [int(row) for row in rows[spread <= TYPICAL * np.median(spread)]]
 
 
 def _speech_radius(candidate: Candidate, inside: Array, words: int) -> float:

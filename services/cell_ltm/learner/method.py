@@ -2,9 +2,12 @@
 
 import numpy as np
 
+from cell_distances import warping
+from cell_ltm import information
 from cell_ltm.items import Item
 from cell_ltm.learner import acceptance, extent, recognition, sharpening
 from cell_ltm.learner.candidates import Candidate, Judge
+from cell_ltm.learner.category import best_category
 from cell_ltm.learner.description import describe
 from cell_ltm.learner.meaning import bind
 from cell_ltm.learner.screening import promising
@@ -32,9 +35,18 @@ class Cell(Method):
     def due(self, fresh: int, total: int, live: bool) -> bool:
         return fresh > total // 2000 if live else super().due(fresh, total, live)
 
+    def warm_up(self, items: list[Item]) -> None:
+        self._catch_up()
+        self.speech.search([self._template(item) for item in items])
+        frames, one = np.ones((4, 2), np.float32), np.ones(1)  # Numba compiles each kernel at its first call
+        warping.align(frames, frames)
+        (distances,), _ = warping.search([frames], frames, np.array([0, 4]))
+        best_category(distances, np.zeros(1, int), np.zeros((1, 1, 1), np.float32), one)
+        information.surface(distances, distances, one, one)
+
     def consolidate(self, items: list[Item]) -> list[Item]:
         self._catch_up()
-        if not self.sights.aspects:
+        if not len(self.speech):
             return []
         judge, most = Judge(self.speech, self.sights), SPARE + 2 * sum(item.accepted for item in items)
         known = judge.candidates([(item, self._template(item)) for item in items])

@@ -7,12 +7,14 @@ import numpy as np
 
 from cell_distances.visual import object_distance
 from cell_ltm.memory import Memory, Moment
+from cell_protocol.errors import CellError
 from cell_protocol.messages.base import Array
 from cell_protocol.messages.seeing import Channel, Metric, ViewSet
 
 MOST_ROWS = 45  # views or readings kept of one thing on one channel
 READING_REACH = 1.0  # seconds between a reading and an utterance about the same thing
 
+FARTHEST = 1.5  # times the usual distance: further is no more different, or a minor channel could outweigh the rest
 MINOR = 0.25  # the part that a second channel has in an aspect
 
 Aspect = dict[str, float]
@@ -110,6 +112,8 @@ class Sights:
             return
         names = dict.fromkeys(name for thing in self.things for name in thing.looks)
         channels = [name for name in names if self.allowed is None or name in self.allowed]
+        if not channels:
+            raise CellError(f"ltm.channels names none of the channels that there are: {', '.join(names)}")
         for channel in channels:
             old = self._tables.get(channel, np.zeros((0, 0), np.float32))
             table = self._tables[channel] = np.pad(old, (0, len(self.things) - len(old)), constant_values=np.nan)
@@ -137,7 +141,7 @@ class Sights:
         """The weighted mean over channels, in units of each one's usual distance, which also stands for one unknown."""
         total = np.zeros_like(next(iter(tables.values())))
         for channel, weight in weights.items():
-            total += weight * np.nan_to_num(tables[channel] / self._scales[channel], nan=1.0)
+            total += weight * np.nan_to_num(np.minimum(tables[channel] / self._scales[channel], FARTHEST), nan=1.0)
         return total
 
     def _between_episodes(self, things: Array) -> Array:

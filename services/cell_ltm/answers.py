@@ -1,0 +1,73 @@
+"""Answers to "what was said?" and "what is this?", gathered as a recording's percepts arrive."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from cell_ltm import comparability
+from cell_ltm.items import Item
+from cell_ltm.method import Method
+from cell_protocol.messages.base import Recording
+from cell_protocol.messages.hearing import Speech
+from cell_protocol.messages.lexicon import Heard, Named, Word
+from cell_protocol.messages.seeing import Reading, Scene, ViewSet
+
+MOST_OPEN = 256  # a question may never be finished, so the oldest give way
+VIEW_SETS_TO_NAME = 3
+READINGS = ""  # stands in for the object, which a reading does not name
+
+
+def put(table: dict[Any, Any], key: object, value: object) -> None:
+    table.pop(key, None)
+    table[key] = value
+    if len(table) > MOST_OPEN:
+        del table[next(iter(table))]
+
+
+class Answers:
+    def __init__(self) -> None:
+        self.words: dict[str, list[Word]] = {}
+        self.views: dict[tuple[str, str], list[ViewSet]] = {}
+
+    def hear(self, speech: Speech, method: Method, items: list[Item]) -> Iterator[Heard]:
+        recording, earlier = speech.recording, self.words.pop(speech.recording.id, [])
+        words = [] if speech.first else earlier
+        for utterance in speech.utterances:
+            comparability.check_speech(method.memory, utterance, adopt=False)
+            words += method.hear(items, utterance)
+        if speech.utterances if recording.live else speech.last:
+            yield Heard(recording=recording, words=sorted(words, key=lambda word: -word.score))
+        elif not recording.live:
+            put(self.words, recording.id, words)
+
+    def sense(self, reading: Reading) -> None:
+        rows = [""] * len(reading.channel.values)
+        self._add(
+            reading.recording, ViewSet(id="", object=READINGS, views=rows, channels=[reading.channel], picture=b"")
+        )
+
+    def name(self, scene: Scene, method: Method, items: list[Item]) -> Iterator[Named]:
+        recording = scene.recording
+        for view_set in scene.view_sets:
+            comparability.check_view_set(method.memory, view_set, adopt=False)
+            self._add(recording, view_set)
+        if recording.live:
+            for name in dict.fromkeys(view_set.object for view_set in scene.view_sets):
+                yield _named(recording, name, self.views[recording.id, name], method, items)
+        elif scene.last:
+            seen = {name: self.views.pop((owner, name)) for owner, name in list(self.views) if owner == recording.id}
+            readings = seen.pop(READINGS, [])
+            salience = {sighting.object: sighting.salience for sighting in scene.sightings}
+            main = max(seen, key=lambda name: (len(seen[name]), salience.get(name, 0.0)), default=None)
+            yield _named(recording, main, readings if main is None else seen[main] + readings, method, items)
+
+    def _add(self, recording: Recording, view_set: ViewSet) -> None:
+        key = recording.id, view_set.object
+        put(self.views, key, [*self.views.get(key, []), view_set][-VIEW_SETS_TO_NAME:])
+
+
+def _named(recording: Recording, name: str | None, seen: list[ViewSet], method: Method, items: list[Item]) -> Named:
+    for view_set in seen:
+        for channel in view_set.channels:
+            comparability.check_channel(method.memory, channel, adopt=False)
+    names = method.name(items, seen) if seen else []
+    return Named(recording=recording, object=name, names=sorted(names, key=lambda found: -found.score))
