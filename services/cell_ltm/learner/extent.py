@@ -16,7 +16,7 @@ DISSENT = 0.25  # a frame is judged by this quantile of its pairs of examples, s
 AGREEMENT = 0.56  # of the usual agreement inside the word
 RELEASE = 0.2  # seconds that a last consonant may take before a pause
 # What counts against an example, beside its distance: a second of moved edge, an odd spelling, an odd length.
-MOVE_COST, SPELLING_COST, LENGTH_COST = 3.0, 0.2, 0.2
+MOVE_COST, SPELLING_COST, LENGTH_COST = 3.0, 0.2, 0.5
 
 
 def _aligned(speech: SpeechIndex, template: Array, rows: list[int], context: int = 0) -> tuple[Array, Array]:
