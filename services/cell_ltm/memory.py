@@ -1,62 +1,18 @@
-"""The memory file: one SQLite database with one writer. It holds all that is needed after the source files are gone."""
+"""What the memory holds: all that is needed to play a word and show its object after the source files are gone."""
 
 import json
-import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple
 
-import filelock
-import msgpack
 import numpy as np
 
+from cell_ltm.file import MemoryFile, packed, unpacked
 from cell_ltm.items import Item, Span
-from cell_protocol import wire
-from cell_protocol.errors import CellError
 from cell_protocol.messages.base import Array, Recording
 from cell_protocol.messages.hearing import SpeechModel, Utterance
 from cell_protocol.messages.learning import Hypothesis, Pair
 from cell_protocol.messages.lexicon import Lexicon
 from cell_protocol.messages.seeing import Channel, Reading, ViewSet
-
-T = TypeVar("T")
-
-FORMAT = 1
-APPLICATION_ID = int.from_bytes(b"CELL")
-SCHEMA = f"""
-BEGIN;
-CREATE TABLE facts (name TEXT PRIMARY KEY, value BLOB NOT NULL);
-CREATE TABLE recordings (
-    number INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT UNIQUE NOT NULL, source TEXT NOT NULL, images TEXT NOT NULL,
-    speaker TEXT NOT NULL, rig TEXT NOT NULL, live INTEGER NOT NULL, whole INTEGER NOT NULL,
-    forgotten_until REAL NOT NULL);
-CREATE TABLE view_sets (
-    number INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT UNIQUE NOT NULL, source TEXT NOT NULL, data BLOB NOT NULL);
-CREATE TABLE utterances (
-    number INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT UNIQUE NOT NULL,
-    recording INTEGER NOT NULL REFERENCES recordings ON DELETE CASCADE, start REAL NOT NULL, end REAL NOT NULL,
-    phonemes BLOB NOT NULL, embedding BLOB NOT NULL, posteriors BLOB NOT NULL, sound BLOB NOT NULL);
-CREATE TABLE referents (
-    utterance INTEGER NOT NULL REFERENCES utterances ON DELETE CASCADE, view_set INTEGER NOT NULL REFERENCES view_sets,
-    object TEXT NOT NULL);
-CREATE TABLE hypotheses (
-    number INTEGER PRIMARY KEY AUTOINCREMENT, utterance INTEGER NOT NULL REFERENCES utterances ON DELETE CASCADE,
-    start REAL NOT NULL, end REAL NOT NULL);
-CREATE TABLE erased (
-    utterance INTEGER NOT NULL REFERENCES utterances ON DELETE CASCADE, start REAL NOT NULL, end REAL NOT NULL);
-CREATE TABLE readings (
-    number INTEGER PRIMARY KEY AUTOINCREMENT, recording INTEGER NOT NULL REFERENCES recordings ON DELETE CASCADE,
-    time REAL, data BLOB NOT NULL);
-CREATE INDEX utterances_by_recording ON utterances (recording, start);
-CREATE INDEX referents_by_utterance ON referents (utterance);
-CREATE INDEX referents_by_view_set ON referents (view_set);
-CREATE INDEX hypotheses_by_utterance ON hypotheses (utterance);
-CREATE INDEX readings_by_recording ON readings (recording, time);
-PRAGMA application_id = {APPLICATION_ID};
-PRAGMA user_version = {FORMAT};
-COMMIT;
-"""
 
 
 class Referent(NamedTuple):
@@ -76,90 +32,7 @@ class Moment(NamedTuple):
     referents: list[Referent]
 
 
-def _packed(value: object) -> bytes:
-    return bytes(msgpack.packb(wire.pack(value)))
-
-
-def _unpacked(blob: bytes, kind: type[T]) -> T:
-    return wire.unpack(msgpack.unpackb(blob), kind)
-
-
-class Memory:
-    def __init__(self, path: str | Path, writable: bool = False) -> None:
-        self.path = Path(path)
-        self.lock = filelock.FileLock(f"{self.path.resolve()}.lock", thread_local=False)
-        if self.path.is_dir():
-            raise CellError(f"{self.path} is a folder; a memory is a file")
-        if not writable and not self.path.exists():
-            raise CellError(f"there is no memory at {self.path}; make one with `cell learn`")
-        try:
-            with self.explaining_errors():
-                self._open(writable)
-        except CellError:
-            self.close()
-            raise
-
-    def _open(self, writable: bool) -> None:
-        if writable:
-            self.path.parent.mkdir(parents=True, exist_ok=True)
-            self.lock.acquire(blocking=False)
-            if not self.path.exists():
-                self.path.touch(0o600)  # it holds people's voices
-        self.db = sqlite3.connect(self.path, isolation_level=None, check_same_thread=False)
-        if writable and not self._one("SELECT count(*) FROM sqlite_master"):
-            self.db.executescript(SCHEMA)
-        if self._one("PRAGMA application_id") != APPLICATION_ID:
-            raise CellError(f"{self.path} is not a CELL memory")
-        if (found := self._one("PRAGMA user_version")) != FORMAT:
-            raise CellError(f"{self.path} has format {found}, from a newer CELL; this one reads format {FORMAT}")
-        pragmas = ["journal_mode = WAL", "synchronous = NORMAL", "foreign_keys = ON", "secure_delete = ON"]
-        for pragma in pragmas if writable else ["query_only = ON"]:
-            self.db.execute(f"PRAGMA {pragma}")
-
-    def close(self) -> None:
-        if hasattr(self, "db"):
-            self.db.close()
-        self.lock.release()
-
-    @contextmanager
-    def explaining_errors(self) -> Iterator[None]:
-        try:
-            yield
-        except filelock.Timeout:
-            raise CellError(f"another CELL is writing to {self.path}; stop it, or use its web page") from None
-        except (sqlite3.OperationalError, OSError) as error:
-            raise CellError(f"cannot use {self.path}: {error}. What it already held is safe") from error
-        except (sqlite3.DatabaseError, wire.MalformedError) as error:
-            raise CellError(f"{self.path} is damaged or is not a CELL memory ({error}); restore a backup") from error
-
-    @contextmanager
-    def transaction(self) -> Iterator[None]:
-        """All or nothing for the writer; one unchanging view for a reader."""
-        with self.explaining_errors(), self.db:
-            self.db.execute("BEGIN")
-            yield
-
-    def _one(self, query: str, *values: object) -> Any:
-        row = self.db.execute(query, values).fetchone()
-        return None if row is None else row[0]
-
-    def _column(self, query: str, *values: object) -> list[Any]:
-        return [row[0] for row in self.db.execute(query, values)]
-
-    def version(self) -> int:
-        """Changes when another process has written."""
-        return int(self._one("PRAGMA data_version"))
-
-    def fact(self, name: str, kind: type[T]) -> T | None:
-        blob = self._one("SELECT value FROM facts WHERE name = ?", name)
-        return None if blob is None else _unpacked(blob, kind)
-
-    def set_fact(self, name: str, value: object) -> None:
-        self.db.execute("INSERT OR REPLACE INTO facts VALUES (?, ?)", (name, _packed(value)))
-
-    def drop_facts(self, *names: str) -> None:
-        self.db.executemany("DELETE FROM facts WHERE name = ?", [(name,) for name in names])
-
+class Memory(MemoryFile):
     def lexicon(self) -> Lexicon:
         return self.fact("lexicon", Lexicon) or Lexicon(method=self.fact("method", str) or "cell", entries=[])
 
@@ -192,13 +65,13 @@ class Memory:
             "SELECT 1 FROM recordings WHERE id = ? AND forgotten_until > ?", recording.id, utterance.start
         ):
             return False
-        arrays = map(_packed, (utterance.phonemes, utterance.embedding, utterance.posteriors, utterance.sound))
+        arrays = map(packed, (utterance.phonemes, utterance.embedding, utterance.posteriors, utterance.sound))
         row = (utterance.id, self.add_recording(recording), utterance.start, utterance.end, *arrays)
         number = self.db.execute("INSERT INTO utterances VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", row).lastrowid
         for view_set in pair.view_sets:
             stored = self._one("SELECT number FROM view_sets WHERE id = ?", view_set.id)
             if stored is None:
-                values = (view_set.id, recording.images, _packed(view_set))
+                values = (view_set.id, recording.images, packed(view_set))
                 stored = self.db.execute("INSERT INTO view_sets VALUES (NULL, ?, ?, ?)", values).lastrowid
             self.db.execute("INSERT INTO referents VALUES (?, ?, ?)", (number, stored, view_set.object))
         self.db.executemany(
@@ -208,7 +81,7 @@ class Memory:
         return True
 
     def add_reading(self, reading: Reading) -> None:
-        row = (self.add_recording(reading.recording), reading.time, _packed(reading.channel))
+        row = (self.add_recording(reading.recording), reading.time, packed(reading.channel))
         if not self._one("SELECT 1 FROM readings WHERE recording = ? AND time IS ? AND data = ?", *row):
             self.db.execute("INSERT INTO readings VALUES (NULL, ?, ?, ?)", row)
 
@@ -216,7 +89,7 @@ class Memory:
         """Those taken within `reach` seconds of an utterance, and those that hold throughout its recording."""
         query = "SELECT number, data FROM readings WHERE recording = ? AND (time IS NULL OR time BETWEEN ? AND ?)"
         for number, blob in self.db.execute(query, (moment.recording, moment.start - reach, moment.end + reach)):
-            yield number, _unpacked(blob, Channel)
+            yield number, unpacked(blob, Channel)
 
     def utterance_count(self) -> int:
         return int(self._one("SELECT count(*) FROM utterances"))
@@ -239,7 +112,7 @@ class Memory:
         """Without its sound, which learning does not need."""
         query = "SELECT id, start, end, phonemes, embedding, posteriors FROM utterances WHERE number = ?"
         name, start, end, *blobs = self.db.execute(query, (number,)).fetchone()
-        phonemes, embedding, posteriors = (_unpacked(blob, Array) for blob in blobs)
+        phonemes, embedding, posteriors = (unpacked(blob, Array) for blob in blobs)
         model = self.fact("speech_model", SpeechModel)
         assert model is not None
         return Utterance(
@@ -248,10 +121,10 @@ class Memory:
         )  # fmt: skip
 
     def sound(self, number: int) -> Array:
-        return _unpacked(self._one("SELECT sound FROM utterances WHERE number = ?", number), Array)
+        return unpacked(self._one("SELECT sound FROM utterances WHERE number = ?", number), Array)
 
     def view_set(self, number: int) -> ViewSet:
-        return _unpacked(self._one("SELECT data FROM view_sets WHERE number = ?", number), ViewSet)
+        return unpacked(self._one("SELECT data FROM view_sets WHERE number = ?", number), ViewSet)
 
     def view_set_source(self, number: int) -> str:
         return str(self._one("SELECT source FROM view_sets WHERE number = ?", number))
@@ -307,28 +180,7 @@ class Memory:
         return len(numbers)
 
     def replace_hearing(self, number: int, utterance: Utterance) -> None:
-        arrays = map(_packed, (utterance.phonemes, utterance.embedding, utterance.posteriors))
+        arrays = map(packed, (utterance.phonemes, utterance.embedding, utterance.posteriors))
         self.db.execute(
             "UPDATE utterances SET phonemes = ?, embedding = ?, posteriors = ? WHERE number = ?", (*arrays, number)
         )
-
-    def scrub(self) -> None:
-        """Empty the write-ahead log, which still holds copies of deleted pages."""
-        with self.explaining_errors():
-            if self._one("PRAGMA wal_checkpoint(TRUNCATE)"):
-                raise CellError(f"forgotten, but a reader of {self.path} keeps a copy in its log until CELL next stops")
-
-    def back_up(self, target: Path) -> None:
-        """A consistent copy, also while the writer runs."""
-        if target.exists():
-            raise CellError(f"{target} exists; a backup never overwrites")
-        with self.explaining_errors():
-            target.touch(0o600)
-            copy = sqlite3.connect(target)
-            try:
-                self.db.backup(copy)
-            except sqlite3.Error:
-                target.unlink()
-                raise
-            finally:
-                copy.close()
