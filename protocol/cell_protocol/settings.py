@@ -15,6 +15,8 @@ class Section(msgspec.Struct, kw_only=True, frozen=True, forbid_unknown_fields=T
 class PhonemeSettings(Section, kw_only=True, frozen=True):
     weights: str | None = None
     """A network from `cell train`, in place of the one that ships."""
+    wav2vec2: str | None = None
+    """A model's name on the Hugging Face hub, or its folder, whose embedding replaces the network's own."""
 
 
 class VisionSettings(Section, kw_only=True, frozen=True):

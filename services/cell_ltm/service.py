@@ -115,7 +115,7 @@ class LtmService(Service):
             case Consolidate() | Feedback() | ListLexicon():
                 if isinstance(message, Feedback) and message.request not in self.answered:
                     self._take(message)
-                elif isinstance(message, Consolidate) and self.memory.latest_utterance() > self.consolidated:
+                elif isinstance(message, Consolidate) and self._stale():
                     self._consolidate()
                 yield msgspec.structs.replace(self.lexicon, request=message.request)
 
@@ -135,7 +135,7 @@ class LtmService(Service):
                     yield self.lexicon
         if experience.last:
             self.memory.finish_recording(recording)
-            if recording.live and self.memory.latest_utterance() > self.consolidated:
+            if recording.live and self._stale():
                 self._consolidate()
                 yield self.lexicon
         count, until = self.memory.progress(recording)
@@ -149,7 +149,13 @@ class LtmService(Service):
         self._consolidate()
         put(self.answered, given.request, None)
 
+    def _stale(self) -> bool:
+        """Whether the lexicon lacks some utterances, or was made with other settings."""
+        same_settings = self.memory.fact("settings", str) in (None, repr(self.settings.ltm))
+        return self.memory.latest_utterance() > self.consolidated or not same_settings
+
     def _consolidate(self) -> None:
+        self.memory.set_fact("settings", repr(self.settings.ltm))
         self.items = self.method.consolidate(self.items)
         self.consolidated = self.memory.latest_utterance()
         listed = [item for item in self.items if item.listed]

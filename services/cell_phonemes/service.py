@@ -10,6 +10,7 @@ from cell_phonemes.endpoints import Endpointer
 from cell_phonemes.model import SHIPPED_WEIGHTS, PhonemeModel
 from cell_phonemes.network import BANDS, EMBEDDING_SIZE, FRAMES_PER_STEP
 from cell_phonemes.stream import NetworkStream
+from cell_phonemes.wav2vec2 import Wav2Vec2Embedder
 from cell_protocol.errors import CellError
 from cell_protocol.messages.base import SAMPLE_RATE, Message
 from cell_protocol.messages.hearing import Features, Posteriors, Speech, SpeechModel, Utterance
@@ -113,6 +114,7 @@ class PhonemeService(Service):
             symbols=list(self._model.phonemes),
             stay=self._model.hmms.single_state_stay().tolist(),
         )
+        self._embedder = Wav2Vec2Embedder(settings.phonemes.wav2vec2) if settings.phonemes.wav2vec2 else None
         self._open: dict[tuple[str, str], Listener] = {}
 
     def start(self) -> tuple[Message, ...]:
@@ -140,7 +142,8 @@ class PhonemeService(Service):
             del self._open[next(iter(self._open))]
         if shown:
             yield shown
-        if before_gap or utterances or message.first or message.last:
-            yield Speech(
-                recording=message.recording, utterances=before_gap + utterances, first=message.first, last=message.last
-            )
+        utterances = before_gap + utterances
+        if self._embedder:
+            utterances = [self._embedder.embedded(utterance) for utterance in utterances]
+        if utterances or message.first or message.last:
+            yield Speech(recording=message.recording, utterances=utterances, first=message.first, last=message.last)

@@ -141,3 +141,11 @@ def test_a_mistyped_channel_is_refused_and_costs_no_entry(settings):
         with pytest.raises(CellError, match="shape, colour"):
             pipeline.remember(Teacher(1).lesson(objects=1))
         assert pipeline.lexicon().entries == before.entries
+
+
+def test_a_new_threshold_holds_without_new_recordings(settings):
+    with Pipeline(replace(settings, method="paper")) as pipeline:
+        entries = pipeline.remember(Teacher().lesson(objects=2)).entries
+    threshold = (entries[0].mi + entries[14].mi) / 2
+    with Pipeline(replace(settings, method="paper", ltm=LtmSettings(threshold=threshold))) as pipeline:
+        assert [entry.id for entry in pipeline.remember([]).listed()] == [e.id for e in entries if e.mi > threshold]
