@@ -26,7 +26,7 @@ ROWS: dict[str, Callable[[Workbench], Iterable[Figure]]] = {
 def main(argv: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(prog="python -m cell_lab.bench", description="Time CELL beside its peers.")
     parser.add_argument("rows", nargs="*", metavar="ROW", help=f"any of {', '.join(ROWS)} (default: all)")
-    parser.add_argument("--corpus", type=Path, help="the large input (default: about an hour from the simulator)")
+    parser.add_argument("--corpus", type=Path, help="the large input (default: 40 minutes from the simulator)")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--sample", type=float, default=600, metavar="SECONDS", help="of sound for PocketSphinx")
     parser.add_argument("--live", type=float, default=90, metavar="SECONDS", help="of the live lesson")
