@@ -80,13 +80,14 @@ class PaperModel(Method):
             whole = prototype.distances(runs)[0, prototype.lengths[0] - 1]
             first, more = divmod(int(np.nan_to_num(whole, nan=np.inf).argmin()), whole.shape[1])
             if whole[first, more] <= item.speech_radius:
-                start, end = utterance.start + utterance.phonemes[[first, first + more], [1, 2]] / model.frame_rate
+                frames = utterance.phonemes[[first, first + more], [1, 2]]
+                start, end = (utterance.start + frames / model.frame_rate).round(3).tolist()
                 words.append(Word(entry=item.id, start=start, end=end, score=_score(whole[first, more])))
         return words
 
 
 def _score(distance: float) -> float:
-    return float(np.exp(-max(distance, 0.0)))
+    return round(float(np.exp(-max(distance, 0.0))), 4)
 
 
 class Paper(PaperModel):

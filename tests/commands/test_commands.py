@@ -132,3 +132,17 @@ def test_help_and_lexicon_import_nothing_heavy(learned):
         "assert not {'torch', 'numba', 'cv2'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script, learned], check=True)
+
+
+@pytest.mark.parametrize("method", ["paper", "recur"])
+def test_the_baselines_answer_through_the_same_commands(cell, tmp_path, method):
+    rows = [f"{DEMO}/audio/0{k}.opus,{DEMO}/objects/00{k}" for k in range(1, 9)]
+    (tmp_path / "manifest.csv").write_text("\n".join(["audio,images", *rows]))
+    memory = tmp_path / method
+    assert cell("learn", "--method", method, tmp_path, memory=memory)[0] == 0
+    best = entries(cell, memory=memory)[0]
+    assert (best["visual"] is None) == (method == "recur")
+    words = json.loads(cell("hear", "--json", best["speech"]["source"], memory=memory)[1])["words"]
+    assert (best["id"], best["speech"]["start"]) in [(word["entry"], word["start"]) for word in words]
+    names = json.loads(cell("name", "--json", DEMO / "objects/001", memory=memory)[1])["names"]
+    assert bool(names) == (method == "paper")
