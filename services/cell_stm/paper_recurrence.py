@@ -8,7 +8,7 @@ from cell_distances.likelihood import SAME_WORD, Runs, Segment, distance_matrix
 from cell_protocol.messages.learning import Hypothesis, Pair
 
 FEWEST_PHONEMES = 2
-FEWEST_SECONDS = 0.2
+FEWEST_SECONDS = 0.25
 
 
 class Match(NamedTuple):
