@@ -1,7 +1,7 @@
 """Which hypotheses deserve a search of the whole memory.
 
-Each is first tried on a sample of fixed size, so that the work for an utterance does not grow with the memory. A name
-recurs with things that look alike, so half of the sample is what was said about those.
+Each is first tried on a sample of fixed size, and only the best are then searched for everywhere. A name recurs with
+things that look alike, so half of the sample is what was said about those.
 """
 
 import numpy as np

@@ -10,6 +10,7 @@ from cell_protocol.messages.base import Array
 SYLLABLE = 0.28  # seconds
 SIZE_DISCOUNT = 0.75
 LONGER = 0.25  # beyond a syllable, length only decides between near equals
+WORD_SYLLABLES = 2.5  # more length is no merit, or phrases would win
 SAME_CATEGORY = 0.6  # share of two categories' episodes that are in both
 
 
@@ -28,7 +29,7 @@ def select(judge: Judge, candidates: list[Candidate], most: int) -> list[Candida
 def _priority(judge: Judge, candidate: Candidate) -> float:
     """A syllable that two names share tells more than either, though less than both: so size and shortness cost."""
     syllables = len(candidate.template) / judge.speech.rate / SYLLABLE
-    whole = min(syllables, min(syllables, 2.5) ** LONGER)
+    whole = min(syllables, min(syllables, WORD_SYLLABLES) ** LONGER)
     return float(whole * candidate.category.merit / max(1, len(candidate.category.episodes) - 1) ** SIZE_DISCOUNT)
 
 
