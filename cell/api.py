@@ -9,14 +9,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import msgspec
+from threadpoolctl import threadpool_limits
 
-from cell.config import load_settings, with_setting
+from cell.config import load_settings
 from cell.corpus import read_corpus
-from cell.corpus.arrays import Audio, Episode, Images, PathLike, picture_files, sound_file
-from cell.corpus.files import CorpusFiles
+from cell.corpus.arrays import Audio, Episode, Images, PathLike, episode_rows, picture_files, sound_file
 from cell.export.findings import findings
 from cell.export.folder import FORMATS, export
-from cell.options import with_own_method
+from cell.options import for_memory
 from cell.pipeline import Pipeline, new_request
 from cell_media.pictures import image_messages
 from cell_media.sound import sound_messages
@@ -85,8 +85,7 @@ class Learner:
         """`settings` may be a TOML file. Without `method`, a memory goes on with the one that it was learned by."""
         chosen = settings if isinstance(settings, Settings) else load_settings(settings)
         path = Path(memory or chosen.memory).expanduser().absolute()  # a notebook may change its folder later
-        chosen = with_setting(chosen, "memory", str(path))
-        self.settings = with_setting(chosen, "method", method) if method else with_own_method(chosen)
+        self.settings = for_memory(chosen, path, method)
 
     def __repr__(self) -> str:
         return f"Learner({self.settings.memory!r}, method={self.settings.method!r})"
@@ -97,9 +96,8 @@ class Learner:
             if isinstance(corpus, str | os.PathLike):
                 rows = read_corpus(Path(corpus).expanduser())
             else:
-                files, episodes = CorpusFiles(), [corpus] if isinstance(corpus, Episode) else corpus
-                rows = [episode.row(number, files, scratch) for number, episode in enumerate(episodes, 1)]
-            with Pipeline(self.settings, on_message=_warn_of_skip) as pipeline:
+                rows = episode_rows([corpus] if isinstance(corpus, Episode) else corpus, scratch)
+            with self._pipeline(writable=True) as pipeline:
                 pipeline.learn(rows)
         return self.entries()
 
@@ -111,13 +109,13 @@ class Learner:
     def hear(self, audio: Audio, rate: int | None = None) -> list[Word]:
         """The known words in a recording, best first. An array needs its `rate`."""
         recording = Recording(id=new_request(), purpose="hear")
-        with _scratch() as scratch, Pipeline(self.settings, writable=False) as pipeline:
+        with _scratch() as scratch, self._pipeline() as pipeline:
             return pipeline.hear(sound_messages(recording, sound_file(audio, rate, scratch / "sound.au"))).words
 
     def name(self, images: Images) -> list[Name]:
         """What an object is called, best first."""
         recording = Recording(id=new_request(), purpose="name")
-        with _scratch() as scratch, Pipeline(self.settings, writable=False) as pipeline:
+        with _scratch() as scratch, self._pipeline() as pipeline:
             return pipeline.name(image_messages(recording, picture_files(images, scratch / "views"))).names
 
     def plot(self, top: int | None = None) -> "Figure":
@@ -139,6 +137,12 @@ class Learner:
         with findings(self.settings.memory, top) as found:
             export(found, Path(folder).expanduser(), [formats] if isinstance(formats, str) else formats)
 
+    @contextmanager
+    def _pipeline(self, writable: bool = False) -> Iterator[Pipeline]:
+        """The services keep each numerical library to one thread. The caller's program gets its own numbers back."""
+        with threadpool_limits(1), Pipeline(self.settings, writable, _warn_of_skip) as pipeline:
+            yield pipeline
+
 
 @contextmanager
 def _scratch() -> Iterator[Path]:
@@ -147,5 +151,5 @@ def _scratch() -> Iterator[Path]:
 
 
 def _warn_of_skip(message: Message) -> None:
-    if isinstance(message, Skipped):
+    if isinstance(message, Skipped) and message.recording.purpose == "learn":
         warnings.warn(f"{message.recording.source}: skipped {message.reason} ({message.count}×)", stacklevel=1)

@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import os
 import sys
 
 from cell_protocol.errors import CellError
@@ -53,5 +54,12 @@ def main(argv: list[str] | None = None) -> int:
     except CellError as error:
         print(f"cell: {error}", file=sys.stderr)
         return 1
+    except UnicodeEncodeError as error:  # such as a file's name in an old code page
+        near = error.object[max(error.start - 40, 0) : error.end + 40]
+        print(f"cell: {near!a} cannot be written as {error.encoding}; rename or retype it", file=sys.stderr)
+        return 1
+    except BrokenPipeError:  # as in `cell hear --json *.wav | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains again as it ends
+        return 141
     except KeyboardInterrupt:
         return 130

@@ -17,7 +17,7 @@ from cell_protocol.settings import Settings
 def load_settings(path: str | os.PathLike[str] | None = None, environ: Mapping[str, str] = os.environ) -> Settings:
     settings = Settings()
     if path is not None:
-        for name, value in _leaves(_read_toml(Path(path))):
+        for name, value in _leaves(read_toml(path)):
             settings = with_setting(settings, name, value, origin=os.fspath(path))
     variables = {variable_name(name): name for name in defaults()}
     for variable, text in sorted(environ.items()):
@@ -75,9 +75,9 @@ def variable_name(setting: str) -> str:
     return "CELL_" + setting.upper().replace(".", "__")
 
 
-def _read_toml(path: Path) -> dict[str, Any]:
+def read_toml(path: str | os.PathLike[str]) -> dict[str, Any]:
     try:
-        return tomllib.loads(path.read_text("utf-8-sig"))
+        return tomllib.loads(Path(path).expanduser().read_text("utf-8-sig"))
     except OSError as error:
         raise CellError(f"{path}: cannot be read ({error.strerror})") from error
     except UnicodeDecodeError as error:

@@ -7,14 +7,23 @@ from typing import get_args
 
 import msgspec
 
-from cell.config import load_settings
+from cell.config import load_settings, with_setting
 from cell_ltm.memory import Memory
 from cell_protocol.settings import Method, Settings
 
 
+def add_corpus(parser: argparse.ArgumentParser) -> None:
+    summary = "a manifest, a folder with manifest.csv, a video or a folder of them"
+    parser.add_argument("corpus", type=Path, metavar="CORPUS", help=summary)
+
+
+def add_settings(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--settings", metavar="FILE", help="a TOML file of settings")
+
+
 def add_memory(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--memory", metavar="FILE", help=f"the memory file (default: {Settings().memory})")
-    parser.add_argument("--settings", metavar="FILE", help="a TOML file of settings")
+    add_settings(parser)
 
 
 def add_method(parser: argparse.ArgumentParser) -> None:
@@ -26,22 +35,23 @@ def add_json(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON, not a table")
 
 
+def add_top(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--top", type=int, metavar="N", help="the best N entries, accepted or not")
+
+
 def settings_from(args: argparse.Namespace) -> Settings:
     """Options override the environment, which overrides the file."""
     settings = load_settings(args.settings)
-    settings = msgspec.structs.replace(settings, memory=str(Path(args.memory or settings.memory).expanduser()))
     if getattr(args, "threshold", None) is not None:
-        settings = msgspec.structs.replace(
-            settings, ltm=msgspec.structs.replace(settings.ltm, threshold=args.threshold)
-        )
-    if method := getattr(args, "method", None):
-        return msgspec.structs.replace(settings, method=method)
-    return with_own_method(settings)
+        settings = with_setting(settings, "ltm.threshold", args.threshold, "--threshold")
+    return for_memory(settings, Path(args.memory or settings.memory).expanduser(), getattr(args, "method", None))
 
 
-def with_own_method(settings: Settings) -> Settings:
+def for_memory(settings: Settings, path: Path, method: Method | None) -> Settings:
     """Unless another was asked for, a memory goes on with the method that it was learned by."""
-    path = Path(settings.memory)
+    settings = msgspec.structs.replace(settings, memory=str(path))
+    if method:
+        return with_setting(settings, "method", method)
     if settings.method != Settings().method or not path.is_file() or not path.stat().st_size:
         return settings
     with closing(Memory(path)) as memory, memory.transaction():

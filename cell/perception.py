@@ -1,7 +1,6 @@
 """Hearing and seeing many recordings at once. No recording's percepts depend on another's."""
 
 import math
-import os
 import threading
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator
@@ -11,6 +10,7 @@ from queue import SimpleQueue
 from typing import TYPE_CHECKING
 
 from cell.wiring import Wiring
+from cell.workers import cores
 from cell_media.sound import CHUNK_SECONDS
 from cell_protocol.messages.base import Message
 from cell_protocol.messages.hearing import Sound
@@ -24,10 +24,6 @@ LONGEST_HELD = 600.0  # seconds; a longer recording is streamed, so that its per
 FARTHEST_AHEAD = 3600  # seconds of a streamed recording whose percepts may wait for the memories
 
 _worker = threading.local()
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def perceive(messages: Iterable[Message], settings: Settings) -> Iterator[Message]:
@@ -80,9 +76,10 @@ class Stream:
 
 
 def perceive_rows(
-    rows: Iterable["Row"], settings: Settings, executor: Executor
+    rows: Iterable["Row"], settings: Settings, cluster: Executor | None = None
 ) -> Generator[Iterable[Message], None, None]:
-    """Each row's percepts, in order, with the executor working ahead. Close it if you stop early."""
+    """Each row's percepts, in order, with a thread a core or the cluster working ahead. Close it if you stop early."""
+    longest = FARTHEST_AHEAD if cluster else LONGEST_HELD  # a cluster cannot stream
     waiting = deque(rows)
     ahead: deque[tuple[Future[list[Message]] | Stream, float]] = deque()  # each with the seconds that it may hold
     with ThreadPoolExecutor(cores()) as threads:
@@ -90,12 +87,13 @@ def perceive_rows(
             while waiting or ahead:
                 while waiting and sum(held for _, held in islice(ahead, 1, None)) < 4 * cores() * LONGEST_HELD:
                     row = waiting.popleft()
-                    if 0 < row.duration <= LONGEST_HELD:
-                        ahead.append((executor.submit(perceive_row, row, settings), LONGEST_HELD))
+                    if 0 < row.duration <= longest:
+                        job = (cluster or threads).submit(perceive_row, row, settings)
+                        ahead.append((job, max(row.duration, LONGEST_HELD)))
                     else:
                         ahead.append((Stream(row, settings, threads), min(row.duration or math.inf, FARTHEST_AHEAD)))
                 yield ahead[0][0].result()
                 ahead.popleft()
         finally:
-            for job, _ in ahead:
-                job.cancel()
+            for unwanted, _ in ahead:
+                unwanted.cancel()

@@ -2,11 +2,11 @@
 
 import uuid
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import Executor, ThreadPoolExecutor
+from concurrent.futures import Executor
 from contextlib import closing
 from typing import TYPE_CHECKING, Self, TypeVar
 
-from cell.perception import cores, perceive, perceive_rows
+from cell.perception import perceive, perceive_rows
 from cell.wiring import Wiring
 from cell_ltm.service import LtmService
 from cell_protocol.errors import CellError
@@ -48,17 +48,11 @@ class Pipeline:
     def __exit__(self, *_: object) -> None:
         self.memories.close()
 
-    def learn(self, rows: Sequence["Row"], executor: Executor | None = None) -> Lexicon:
-        """Add the rows that the memory does not hold yet. Perception runs on the executor, or on a thread a core."""
+    def learn(self, rows: Sequence["Row"], cluster: Executor | None = None) -> Lexicon:
+        """Add the rows, which must be distinct, that the memory does not hold yet."""
         known = set(self._ask([Recall(request=new_request())], Recollection).recordings)
-        unheard: dict[str, Row] = {}
-        for row in rows:
-            if row.recording.id not in known:
-                unheard.setdefault(row.recording.id, row)
-        with (
-            ThreadPoolExecutor(cores()) as threads,
-            closing(perceive_rows(unheard.values(), self.settings, executor or threads)) as recordings,
-        ):
+        unheard = (row for row in rows if row.recording.id not in known)
+        with closing(perceive_rows(unheard, self.settings, cluster)) as recordings:
             return self.remember(recordings)
 
     def remember(self, recordings: Iterable[Iterable[Message]]) -> Lexicon:

@@ -1,16 +1,14 @@
 """`cell check`: every problem in a corpus at once, before any learning."""
 
 import argparse
-import sys
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
-from rich.console import Console
-from rich.progress import track
 
+from cell import options
 from cell.corpus.reader import distinct, survey
 from cell.corpus.rows import Row
+from cell.terminal import tracked
 from cell_protocol.errors import CellError
 
 _SILENT = 1e-4
@@ -18,7 +16,7 @@ _SILENT = 1e-4
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("corpus", type=Path, help="a manifest, a folder with manifest.csv, a video or a folder of them")
+    options.add_corpus(parser)
     parser.add_argument("--quick", action="store_true", help="read the files' headers only, without decoding them")
 
 
@@ -31,10 +29,7 @@ def run(args: argparse.Namespace) -> int:
         for row in listed
         if originals[row.recording.id] is not row
     ]
-    console = Console(stderr=True)
-    for row in track(
-        [] if args.quick else rows, "Decoding", console=console, transient=True, disable=not sys.stderr.isatty()
-    ):
+    for row in tracked([] if args.quick else rows, "Decoding"):
         found, doubts = _decode(row)
         problems += found
         warnings += doubts
@@ -56,7 +51,7 @@ def _decode(row: Row) -> tuple[list[str], list[str]]:
         try:
             warnings += [f"{_place(row)}: {warning}" for warning in inspect(row)]
         except CellError as error:
-            problems.append(f"{row.place}: {error}" if row.place else str(error))
+            problems.append(str(error))
     return problems, warnings
 
 

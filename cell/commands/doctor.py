@@ -6,6 +6,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from cell import options
 from cell.config import load_settings
 from cell.devices.checks import examine
 from cell.devices.options import add_rig_arguments, rig_settings
@@ -14,7 +15,7 @@ MARKS = {"ok": ("ok", "green"), "note": ("note", "yellow"), "problem": ("PROBLEM
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--settings", metavar="FILE", help="a TOML file of settings")
+    options.add_settings(parser)
     add_rig_arguments(parser)
 
 

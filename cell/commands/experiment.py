@@ -1,26 +1,20 @@
 """`cell experiment`: compare methods and settings over corpora, speakers and seeds."""
 
 import argparse
-import multiprocessing
-import os
 import sys
-import tempfile
-from collections.abc import Iterator, Sequence
-from concurrent.futures import Executor, ProcessPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 from typing import get_args
 
 import msgspec
-from rich.console import Console
-from rich.progress import Progress
 
 from cell.config import load_settings
 from cell.export.spreadsheets import write_sheet
-from cell.perception import cores
+from cell.folders import scratch_in_new
 from cell.study.experiment import conditions_of, run_experiment, subjects_of
 from cell.study.transcripts import TierNames, add_tier_arguments
-from cell.tables import print_table
+from cell.terminal import print_table, progress
+from cell.workers import cluster, cores, processes
 from cell_lab.experiments.comparison import comparison_figure
 from cell_lab.experiments.results import Result, summarise
 from cell_protocol.errors import CellError
@@ -54,9 +48,9 @@ def run(args: argparse.Namespace) -> None:
     subjects = [subject for corpus in args.corpora for subject in subjects_of(corpus, tiers, args.by_speaker)]
     results = []
     with (
-        _scratch_in(args.out) as scratch,
-        _executor(args.jobs, args.dask) as executor,
-        Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as bar,
+        scratch_in_new(args.out) as scratch,
+        cluster(args.dask) if args.dask else processes(args.jobs) as executor,
+        progress() as bar,
     ):
         task = bar.add_task("Perceiving")
 
@@ -68,37 +62,6 @@ def run(args: argparse.Namespace) -> None:
             with (args.out / "results.jsonl").open("ab") as lines:  # at once: a later run may fail
                 lines.write(msgspec.json.encode(result) + b"\n")
         _report(results, args.out)
-
-
-@contextmanager
-def _scratch_in(out: Path) -> Iterator[Path]:
-    try:
-        if out.exists() and any(out.iterdir()):
-            raise CellError(f"{out} is not empty; name a new folder")
-        out.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=out.absolute(), prefix=".scratch") as scratch:
-            yield Path(scratch)
-    except OSError as error:
-        raise CellError(f"{error.filename or out}: {error.strerror or error}") from error
-
-
-@contextmanager
-def _executor(jobs: int, dask: str | None) -> Iterator[Executor]:
-    if dask is None:
-        os.environ.setdefault("OMP_NUM_THREADS", "1")  # for the workers, which have a core each
-        with ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn")) as executor:
-            yield executor
-        return
-    try:
-        from distributed import Client
-
-        client = Client(dask)
-    except ImportError as error:
-        raise CellError("--dask needs Dask: pip install distributed") from error
-    except (OSError, ValueError) as error:
-        raise CellError(f"cannot reach a Dask scheduler at {dask}: {error}") from error
-    with client, client.get_executor(pure=False) as executor:
-        yield executor
 
 
 def _report(results: Sequence[Result], out: Path) -> None:

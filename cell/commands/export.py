@@ -12,7 +12,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", type=Path, metavar="FOLDER", help="a new or empty folder")
     options.add_memory(parser)
     parser.add_argument("--format", action="append", choices=FORMATS, help="may be repeated (default: all)")
-    parser.add_argument("--top", type=int, metavar="N", help="the best N entries, accepted or not")
+    options.add_top(parser)
 
 
 def run(args: argparse.Namespace) -> None:

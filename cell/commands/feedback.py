@@ -6,7 +6,7 @@ from typing import get_args, get_type_hints
 from cell import options
 from cell.pipeline import Pipeline, new_request
 from cell.running.locating import running_bus
-from cell.tables import print_entries
+from cell.terminal import print_entries
 from cell_ltm.memory import Memory
 from cell_protocol.errors import CellError
 from cell_protocol.messages.lexicon import Feedback, Lexicon

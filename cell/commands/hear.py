@@ -5,7 +5,7 @@ from pathlib import Path
 
 from cell import options
 from cell.pipeline import Pipeline, new_request
-from cell.tables import called, print_json, print_table
+from cell.terminal import print_json, print_table, spellings
 from cell_media.sound import sound_messages
 from cell_protocol.messages.base import Recording
 from cell_protocol.settings import Settings
@@ -24,12 +24,12 @@ def run(args: argparse.Namespace) -> None:
 def hear(settings: Settings, sources: list[str], as_json: bool) -> None:
     rows: list[tuple[str, ...]] = []
     with Pipeline(settings, writable=False) as pipeline:
-        names = {entry.id: called(entry) for entry in pipeline.lexicon().entries}
         for source in sources:
             recording = Recording(id=new_request(), source=source, purpose="hear")
             words = pipeline.hear(sound_messages(recording, Path(source))).words
             if as_json:
                 print_json({"source": source, "words": words})
+            names = spellings(pipeline.lexicon())  # each time: another process may be learning
             found = [(source, w.entry, names[w.entry], f"{w.start:.2f}–{w.end:.2f}", f"{w.score:.2f}") for w in words]
             rows += found or [(source, "", "unknown", "", "")]
     if not as_json:

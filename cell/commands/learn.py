@@ -4,15 +4,18 @@ import argparse
 import sys
 from collections import Counter
 from collections.abc import Sequence
+from concurrent.futures import Executor
+from contextlib import nullcontext
 
-from rich.console import Console
 from rich.progress import Progress
 
 from cell import options
 from cell.corpus import Row, read_corpus
 from cell.pipeline import Pipeline
 from cell.running import launcher
-from cell.tables import print_entries
+from cell.terminal import print_entries, progress
+from cell.workers import cluster
+from cell_protocol.errors import CellError
 from cell_protocol.messages.base import Message
 from cell_protocol.messages.learning import Recollection, Skipped, Stored
 from cell_protocol.settings import Settings
@@ -21,24 +24,30 @@ SKIPS_SHOWN = 20
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("corpus", metavar="CORPUS", help="a manifest, a folder with manifest.csv, or a video")
+    options.add_corpus(parser)
     options.add_memory(parser)
     options.add_method(parser)
+    parser.add_argument("--dask", metavar="ADDRESS", help="perceive on a Dask cluster that shares the corpus's folder")
     launcher.add_swap_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    learn(options.settings_from(args), read_corpus(args.corpus), launcher.swaps_from(args))
+    settings, swaps = options.settings_from(args), launcher.swaps_from(args)
+    if args.dask and swaps:
+        raise CellError("--dask runs CELL's own senses, so no service can be swapped or added with it")
+    rows = read_corpus(args.corpus.absolute() if args.dask else args.corpus)
+    with cluster(args.dask) if args.dask else nullcontext() as executor:
+        learn(settings, rows, swaps, executor)
 
 
-def learn(settings: Settings, rows: Sequence[Row], swaps: launcher.Commands) -> None:
-    with Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as bar:
+def learn(settings: Settings, rows: Sequence[Row], swaps: launcher.Commands, executor: Executor | None = None) -> None:
+    with progress() as bar:
         tally = Tally(rows, bar)
         if swaps:
             lexicon = launcher.learn_on_bus(settings, rows, swaps, tally.note)
         else:
             with Pipeline(settings, on_message=tally.note) as pipeline:
-                lexicon = pipeline.learn(rows)
+                lexicon = pipeline.learn(rows, executor)
     for (source, reason), count in list(tally.skipped.items())[:SKIPS_SHOWN]:
         print(f"{source}: skipped {reason}" + (f" ({count} times)" if count > 1 else ""), file=sys.stderr)
     print(

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from cell import options
 from cell.pipeline import Pipeline, new_request
-from cell.tables import called, print_json, print_table
+from cell.terminal import print_json, print_table, spellings
 from cell_media.pictures import image_messages
 from cell_protocol.messages.base import Recording
 from cell_protocol.settings import Settings
@@ -24,12 +24,12 @@ def run(args: argparse.Namespace) -> None:
 def name(settings: Settings, sources: list[str], as_json: bool) -> None:
     rows: list[tuple[str, ...]] = []
     with Pipeline(settings, writable=False) as pipeline:
-        names = {entry.id: called(entry) for entry in pipeline.lexicon().entries}
         for source in sources:
             recording = Recording(id=new_request(), images=source, purpose="name")
             named = pipeline.name(image_messages(recording, Path(source)))
             if as_json:
                 print_json({"source": source, "names": named.names})
+            names = spellings(pipeline.lexicon())  # each time: another process may be learning
             found = [(source, name.entry, names[name.entry], f"{name.score:.2f}") for name in named.names]
             rows += found or [(source, "", "no object in view" if named.object is None else "unknown", "")]
     if not as_json:

@@ -6,13 +6,11 @@ from pathlib import Path
 
 import msgspec
 import numpy as np
-from rich.console import Console
-from rich.progress import track
 
 from cell import options
 from cell.perception import perceive
 from cell.pipeline import Pipeline, new_request
-from cell.tables import print_entries
+from cell.terminal import print_entries, tracked
 from cell_ltm import rehearing
 from cell_ltm.memory import Memory
 from cell_protocol.messages.base import SAMPLE_RATE, Array, Recording
@@ -29,9 +27,12 @@ def run(args: argparse.Namespace) -> None:
     settings = options.settings_from(args)
     with closing(Memory(settings.memory)) as memory:
         memory.back_up(args.copy)
-    with closing(Memory(args.copy, writable=True)) as memory, memory.transaction():
-        moments = track(list(memory.moments()), "Hearing", console=Console(stderr=True), transient=True)
-        rehearing.rehear(memory, moments, lambda sound: _heard(sound, settings))
+    try:
+        with closing(Memory(args.copy, writable=True)) as memory, memory.transaction():
+            rehearing.rehear(memory, tracked(list(memory.moments()), "Hearing"), lambda sound: _heard(sound, settings))
+    except BaseException:
+        args.copy.unlink()  # it would pass for a memory that has been heard again
+        raise
     with Pipeline(msgspec.structs.replace(settings, memory=str(args.copy))) as pipeline:
         print_entries(pipeline.remember([]).listed())
 

@@ -13,7 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "page", nargs="?", type=Path, default="report.html", metavar="FILE", help="default: report.html"
     )
     options.add_memory(parser)
-    parser.add_argument("--top", type=int, metavar="N", help="the best N entries, accepted or not")
+    options.add_top(parser)
 
 
 def run(args: argparse.Namespace) -> None:

@@ -6,8 +6,7 @@ from pathlib import Path
 from cell import options
 from cell.study.scores import probes_of, score
 from cell.study.transcripts import TierNames, add_tier_arguments, read_truth
-from cell.tables import print_json, print_table
-from cell_protocol.errors import CellError
+from cell.terminal import print_json, print_table
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,13 +15,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     options.add_memory(parser)
     options.add_json(parser)
-    parser.add_argument("--top", type=int, metavar="N", help="score the best N entries, accepted or not")
+    options.add_top(parser)
     add_tier_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    if args.top is not None and args.top < 0:
-        raise CellError(f"--top cannot be {args.top}; give a count")
     truth, folder = read_truth(args.truth, TierNames(args.words, args.phonemes, args.objects))
     measures, verdicts = score(options.settings_from(args), truth, probes_of(truth, folder), args.top)
     if args.json:

@@ -2,18 +2,14 @@
 
 import argparse
 import dataclasses
-from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import get_args
 
-from rich.console import Console
-from rich.progress import track
-
+from cell.terminal import tracked
 from cell_lab.simulator.caregiver import languages
 from cell_lab.simulator.corpus import simulate
 from cell_lab.simulator.recipe import Cue, Layout, Quality, Recipe
 from cell_lab.simulator.scene import TABLES
-from cell_lab.simulator.things import Thing
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -47,11 +43,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     options = {field.name: getattr(args, field.name) for field in dataclasses.fields(Recipe)}
     options["describe"] = tuple(args.describe)
-    truth = simulate(Recipe(**options), args.folder, _progress)
+    truth = simulate(Recipe(**options), args.folder, tracked)
     minutes = sum(words[-1][2] for words in truth.words.values()) / 60
     print(f"{args.folder}: {truth.utterances} utterances, {minutes:.0f} minutes of sound")
-
-
-def _progress(things: Sequence[Thing], what: str) -> Iterable[Thing]:
-    console = Console(stderr=True)
-    return track(things, what, console=console, transient=True, disable=not console.is_terminal)

@@ -7,9 +7,8 @@ import sys
 from pathlib import Path
 
 import torch
-from rich.console import Console
-from rich.progress import Progress, track
 
+from cell.terminal import progress, tracked
 from cell_lab.training.aligner import align_recording, read_dictionary, read_transcripts
 from cell_lab.training.alignments import AlignedRecording, AudioIndex, read_alignments
 from cell_lab.training.corpus import Corpus
@@ -51,14 +50,13 @@ def run(args: argparse.Namespace) -> None:
         seed=args.seed,
     )
     start = PhonemeModel.load(args.start or SHIPPED_WEIGHTS)
-    console = Console(stderr=True)
-    corpus = Corpus(gather(args, start, console), device)
+    corpus = Corpus(gather(args, start), device)
     print(
         f"Training on {len(corpus.labels) / 6000:.1f} minutes of sound, with {device.type.upper()}."
         f" Phonemes: {' '.join(corpus.phonemes)}",
         file=sys.stderr,
     )
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+    with progress() as bar:
         task = bar.add_task("Training", total=1)
         model = train(
             corpus,
@@ -84,7 +82,7 @@ def check(args: argparse.Namespace) -> None:
         raise CellError("--minutes and --steps must be above zero")
 
 
-def gather(args: argparse.Namespace, aligner: PhonemeModel, console: Console) -> list[AlignedRecording]:
+def gather(args: argparse.Namespace, aligner: PhonemeModel) -> list[AlignedRecording]:
     audio = AudioIndex(args.audio)
     recordings = read_alignments(args.alignments, audio, args.tier)
     if args.transcripts:
@@ -93,6 +91,6 @@ def gather(args: argparse.Namespace, aligner: PhonemeModel, console: Console) ->
             path: words for file in args.transcripts for path, words in read_transcripts(file, audio).items()
         }
         unaligned = sorted(transcripts.keys() - {recording.audio for recording in recordings})
-        for path in track(unaligned, "Aligning", console=console, transient=True, disable=not console.is_terminal):
+        for path in tracked(unaligned, "Aligning"):
             recordings.append(align_recording(aligner, path, transcripts[path], dictionary))
     return recordings

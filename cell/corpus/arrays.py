@@ -1,7 +1,7 @@
 """Sound and pictures that a program holds, written as files, so that they take the same path as any others."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +10,7 @@ import PIL.Image
 import soundfile
 
 from cell.corpus.files import CorpusFiles
+from cell.corpus.reader import distinct
 from cell.corpus.rows import Row
 from cell_media.limits import MAX_CHANNELS, MAX_RATE, MIN_RATE
 from cell_media.recordings import content_id
@@ -51,6 +52,15 @@ class Episode:
         identity = content_id(sound.digest, pictures.digest, speaker=self.speaker)
         recording = Recording(id=identity, source=source, images=images, speaker=self.speaker)
         return Row(recording, place, audio, pictures, file_duration=sound.duration)
+
+
+def episode_rows(episodes: Iterable[Episode], scratch: Path) -> list[Row]:
+    files, rows = CorpusFiles(), []
+    for number, episode in enumerate(episodes, 1):
+        if not isinstance(episode, Episode):
+            raise CellError(f"episode {number} is a {type(episode).__name__}; give one corpus's path, or cell.Episodes")
+        rows.append(episode.row(number, files, scratch))
+    return distinct(rows)
 
 
 def sound_file(audio: Audio, rate: int | None, scratch: Path) -> Path:

@@ -8,12 +8,12 @@ from cell.corpus.files import CorpusFiles
 from cell.corpus.manifest import Manifest
 from cell.corpus.rows import Row
 from cell_media.recordings import content_id
+from cell_media.sound import SOUND_SUFFIXES
 from cell_media.video import VIDEO_SUFFIXES
 from cell_protocol.errors import CellError
 from cell_protocol.messages.base import Recording
 
 _MANIFESTS = ("manifest.csv", "manifest.xlsx", "manifest.tsv", "manifest.ods")
-_SOUND_SUFFIXES = {".wav", ".flac", ".mp3", ".m4a", ".opus", ".ogg"}
 _SHOWN = 20
 
 
@@ -61,7 +61,7 @@ def _sources(path: Path) -> list[Path]:
         raise CellError(f"{path}: does not exist")
     if path.suffix.lower() in FORMATS and not path.is_dir():
         raise CellError(f"{path}: name it in a manifest's 'annotation' column, beside its 'audio' and 'images'")
-    if path.suffix.lower() in _SOUND_SUFFIXES and not path.is_dir():
+    if path.suffix.lower() in SOUND_SUFFIXES and not path.is_dir():
         raise CellError(f"{path}: sound alone shows nothing; list it in a manifest with columns 'audio' and 'images'")
     if not path.is_dir():
         return [path]

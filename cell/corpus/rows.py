@@ -3,6 +3,7 @@
 import bisect
 import functools
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -63,24 +64,32 @@ class Row:
         return isinstance(self.pictures, Video) and is_clip(self.pictures.duration, self.file_duration)
 
     def messages(self) -> Iterator[Message]:
-        """Its readings, then its pictures and sound."""
-        try:
-            yield from (Reading(recording=self.recording, channel=channel) for channel in self.senses)
-            yield from interleaved(self.images(), self.sounds())
-        except CellError as error:
-            raise CellError(f"{self.place}: {error}" if self.place else str(error)) from error
+        yield from self.readings()
+        yield from interleaved(self.images(), self.sounds())
+
+    def readings(self) -> list[Reading]:
+        return [Reading(recording=self.recording, channel=channel) for channel in self.senses]
 
     def sounds(self) -> Iterator[Sound]:
-        for sound in sound_messages(self.recording, self.audio, self.start, self.end):
-            yield sound if self.heard is None else _silenced_outside(self.heard, sound)
+        with self._placed():
+            for sound in sound_messages(self.recording, self.audio, self.start, self.end):
+                yield sound if self.heard is None else _silenced_outside(self.heard, sound)
 
     def images(self) -> Iterator[Image]:
-        if isinstance(self.pictures, Stills):
-            views = (_view(self.pictures.digest, file).copy() for file in self.pictures.files)
-            return framed(self.recording, ((None, pixels) for pixels in views))
-        return image_messages(
-            self.recording, self.pictures.file, self.start, self.end, sound_seconds=self.file_duration
-        )
+        with self._placed():
+            if isinstance(self.pictures, Stills):
+                views = (_view(self.pictures.digest, file).copy() for file in self.pictures.files)
+                yield from framed(self.recording, ((None, pixels) for pixels in views))
+            else:
+                video = self.pictures.file
+                yield from image_messages(self.recording, video, self.start, self.end, sound_seconds=self.file_duration)
+
+    @contextmanager
+    def _placed(self) -> Iterator[None]:
+        try:
+            yield
+        except CellError as error:
+            raise CellError(f"{self.place}: {error}" if self.place else str(error)) from error
 
 
 @functools.lru_cache(2 * MAX_VIEWS)

@@ -1,11 +1,11 @@
 """The file that says how a real arm is built and wired. docs/robot.md has an example."""
 
-import tomllib
 from pathlib import Path
 from typing import Annotated, Literal
 
 import msgspec
 
+from cell.config import read_toml
 from cell_protocol.errors import CellError
 from cell_protocol.messages.base import require
 from cell_protocol.messages.robot import Body, Limit, Point
@@ -69,10 +69,6 @@ class Calibration(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
 
 def read_calibration(path: str | Path) -> Calibration:
     try:
-        return msgspec.convert(tomllib.loads(Path(path).read_text(encoding="utf-8-sig")), Calibration)
-    except OSError as error:
-        raise CellError(f"{path}: {error.strerror}") from error
-    except UnicodeDecodeError as error:
-        raise CellError(f"{path}: save the calibration as UTF-8") from error
-    except (tomllib.TOMLDecodeError, msgspec.ValidationError) as error:
+        return msgspec.convert(read_toml(path), Calibration)
+    except msgspec.ValidationError as error:
         raise CellError(f"{path}: {error}") from error

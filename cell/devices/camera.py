@@ -9,11 +9,11 @@ import cv2
 
 from cell.devices.interfaces import Picture
 from cell.devices.plugged import Plugged
+from cell_media.stills import LONGEST_SIDE
 from cell_protocol.errors import CellError
 from cell_protocol.messages.base import Array
 
 VIDEO_DEVICES = Path("/sys/class/video4linux")
-LONGEST_SIDE = 320
 TIMEOUT_MS = 5000
 SHORTEST_INTERVAL = 0.045
 """Frames that come faster are taken from the driver, so that none grows stale there, but not converted."""

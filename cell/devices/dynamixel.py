@@ -9,6 +9,7 @@ from typing import NamedTuple
 import dynamixel_sdk as sdk
 
 from cell.devices.calibration import PULSES, Calibration, Servo
+from cell.devices.plugged import STARTING
 from cell_protocol.errors import CellError
 from cell_protocol.messages.robot import Angles, Face
 
@@ -133,7 +134,7 @@ class DynamixelServos:
 
     def __init__(self, calibration: Calibration) -> None:
         self.name = calibration.port
-        self.problem: str | None = "starting"
+        self.problem: str | None = STARTING
         self.body = calibration.body()
         self._calibration = calibration
         self._line: Line | None = None

@@ -6,11 +6,11 @@ import numpy as np
 import soxr
 
 from cell.devices import portaudio
+from cell_media.sound import faded
 from cell_protocol.errors import CellError
 from cell_protocol.messages.base import SAMPLE_RATE, Array
 
-FADE = SAMPLE_RATE // 100
-"""Samples. A word cut out of a sentence would otherwise click at each end."""
+FADE = SAMPLE_RATE // 100  # samples
 
 
 class PortAudioLoudspeaker:
@@ -34,8 +34,7 @@ class PortAudioLoudspeaker:
         self._thread.start()
 
     def _write(self, sound: Array) -> None:
-        index = np.arange(len(sound))
-        samples = (sound / 32768 * np.minimum(np.minimum(index, index[::-1]) / FADE, 1)).astype(np.float32)
+        samples = faded(sound / 32768, FADE)
         try:
             with portaudio.opened(self.name, "output") as stream:
                 resampled = soxr.resample(samples, SAMPLE_RATE, stream.samplerate)

@@ -11,7 +11,6 @@ from cell.corpus.annotations import Interval
 from cell_ltm.entries import evidence
 from cell_ltm.memory import Memory
 from cell_media.recordings import sound_id
-from cell_protocol.errors import CellError
 from cell_protocol.messages.lexicon import Evidence
 
 
@@ -30,8 +29,6 @@ class Transcript:
 
 class Findings:
     def __init__(self, memory: Memory, top: int | None) -> None:
-        if top is not None and top < 0:
-            raise CellError(f"top cannot be {top}; give a count")
         self._memory = memory
         self._items = {item.id: item for item in memory.items()}
         self.lexicon = memory.lexicon()

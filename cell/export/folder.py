@@ -1,11 +1,11 @@
 """An export: one new folder, with a file or a folder in it for each format."""
 
-import tempfile
 from collections.abc import Collection
 from pathlib import Path
 
 from cell.export import annotations, spreadsheets
 from cell.export.findings import Findings
+from cell.folders import draft_of_new
 from cell_media.sound import wav_bytes
 from cell_protocol.errors import CellError
 
@@ -13,19 +13,10 @@ FORMATS = ("csv", "textgrid", "elan", "zerospeech", "media")
 
 
 def export(found: Findings, folder: Path, formats: Collection[str] = FORMATS) -> None:
-    """Never overwrites, since people correct exported annotations by hand. A failure leaves nothing behind."""
     if unknown := set(formats) - set(FORMATS):
         raise CellError(f"there is no format {min(unknown)!r}; the formats are {', '.join(FORMATS)}")
-    try:
-        if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-            raise CellError(f"{folder} is not an empty folder; an export never overwrites, so give a new one")
-        folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder) as draft:
-            _write(found, Path(draft), formats)
-            for part in list(Path(draft).iterdir()):
-                part.rename(folder / part.name)
-    except OSError as error:
-        raise CellError(f"cannot write {folder}: {error.strerror}") from error
+    with draft_of_new(folder) as draft:
+        _write(found, draft, formats)
 
 
 def _write(found: Findings, folder: Path, formats: Collection[str]) -> None:

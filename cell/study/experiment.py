@@ -18,7 +18,7 @@ import numpy as np
 from cell.config import with_setting
 from cell.corpus import Row, read_corpus
 from cell.pipeline import Pipeline
-from cell.study.percepts import percept_file, read_percepts, write_percepts
+from cell.study.percepts import Sensing, read_percepts, sensings, write_percepts
 from cell.study.scores import Probe, probes_of, score
 from cell.study.transcripts import TierNames, read_truth
 from cell_lab.experiments.results import Result
@@ -29,7 +29,7 @@ from cell_protocol.messages.hearing import SpeechModel
 from cell_protocol.settings import Settings
 
 MAX_RUNS = 10_000
-_RECORDED_SETTINGS = ("method", "phonemes", "stm", "ltm")
+_RECORDED_SETTINGS = ("method", "phonemes", "vision", "stm", "ltm")
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ def conditions_of(base: Settings, methods: Sequence[str], varied: Mapping[str, S
         settings = with_setting(base, "method", method, "--methods")
         for name, value in zip(varied, values, strict=True):
             if name.partition(".")[0] not in _RECORDED_SETTINGS[1:]:
-                raise CellError(f"--vary: {name} is not a setting of phonemes, stm or ltm")
+                raise CellError(f"--vary: {name} is not a setting of phonemes, vision, stm or ltm")
             settings = with_setting(settings, name, value, "--vary")
         conditions[" ".join([method, *map("=".join, zip(varied, values, strict=True))])] = settings
     return conditions
@@ -92,11 +92,13 @@ def run_experiment(
     """Results come in the same order on any executor. Its workers must be able to reach the corpora and `scratch`."""
     if not 0 < len(subjects) * len(conditions) * seeds <= MAX_RUNS:
         raise CellError(f"an experiment must have from 1 to {MAX_RUNS:,} runs")
-    wanted: dict[Path, tuple[Row | Probe, Settings]] = {}
+    wanted: dict[Settings, dict[Path, Sensing]] = defaultdict(dict)  # a worker loads a network when the settings change
     for subject, settings in product(subjects, conditions.values()):
         played: list[Row | Probe] = [*subject.rows, *(subject.probes if settings.method != "recur" else ())]
-        wanted |= {percept_file(scratch, each, settings): (each, settings) for each in played}
-    with _cancelled_on_leaving([executor.submit(write_percepts, file, *job) for file, job in wanted.items()]) as jobs:
+        for sensing in (sensing for each in played for sensing in sensings(each, settings)):
+            wanted[sensing.settings][sensing.file(scratch)] = sensing
+    writes = [executor.submit(write_percepts, scratch, each) for alike in wanted.values() for each in alike.values()]
+    with _cancelled_on_leaving(writes) as jobs:
         for done, job in enumerate(jobs, 1):
             job.result()
             on_progress("Perceiving", done, len(jobs))
@@ -124,12 +126,12 @@ def _run(condition: str, settings: Settings, subject: Subject, seed: int, scratc
     with tempfile.TemporaryDirectory(dir=scratch) as folder:
         settings = msgspec.structs.replace(settings, memory=f"{folder}/memory.sqlite")
         with Pipeline(settings) as pipeline:
-            pipeline.remember(read_percepts(percept_file(scratch, row, settings)) for row in rows)
+            pipeline.remember(read_percepts(scratch, row, settings) for row in rows)
         measures, _ = score(
             settings,
             subject.truth,
             subject.probes,
-            messages=lambda probe: read_percepts(percept_file(scratch, probe, settings)),
+            messages=lambda probe: read_percepts(scratch, probe, settings),
             played=subject.truth.words,
         )
         with closing(Memory(settings.memory)) as memory, memory.transaction():

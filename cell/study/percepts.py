@@ -1,8 +1,14 @@
-"""Percepts kept in files, so that each recording is heard and seen once however many runs use it."""
+"""Percepts kept in files, so that each recording is heard once and seen once however many runs use it."""
 
 import hashlib
-from collections.abc import Iterator
+import heapq
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain
+from operator import itemgetter
 from pathlib import Path
+from typing import Literal
 
 import msgpack
 import msgspec
@@ -10,28 +16,57 @@ import msgspec
 from cell.corpus import Row
 from cell.perception import perceive
 from cell.study.scores import Probe
+from cell_media.recordings import due
 from cell_protocol import wire
 from cell_protocol.catalogue import MESSAGES
 from cell_protocol.messages.base import Message
+from cell_protocol.messages.hearing import Sound
+from cell_protocol.messages.seeing import Image
 from cell_protocol.settings import Settings
 
 
-def percept_file(folder: Path, played: Row | Probe, settings: Settings) -> Path:
-    """Named after all that perception depends on, which the memories' settings are not part of."""
-    plain = Settings()
-    method = "paper" if settings.method == "paper" else plain.method  # which alone has its own way of seeing
-    senses = msgspec.structs.replace(settings, memory="", method=method, stm=plain.stm, ltm=plain.ltm)
-    origin = str(played.file) if isinstance(played, Probe) else None  # a row's id is a hash already
-    return folder / hashlib.sha256(msgspec.json.encode([played.recording, origin, senses])).hexdigest()
+@dataclass(frozen=True)
+class Sensing:
+    """One sense's work on one recording."""
+
+    played: Row | Probe
+    sense: Literal["hearing", "seeing"]
+    settings: Settings
+    """Only those that the sense depends on."""
+
+    def file(self, folder: Path) -> Path:
+        origin = str(self.played.file) if isinstance(self.played, Probe) else None  # a row's id is a hash already
+        key = msgspec.json.encode([self.played.recording, origin, self.sense, self.settings])
+        return folder / hashlib.sha256(key).hexdigest()
+
+    def messages(self) -> Iterable[Message]:
+        if isinstance(self.played, Probe):
+            return self.played.messages()
+        return self.played.sounds() if self.sense == "hearing" else chain(self.played.readings(), self.played.images())
 
 
-def write_percepts(file: Path, played: Row | Probe, settings: Settings) -> None:
-    with file.open("wb") as stream:
-        for percept in perceive(played.messages(), settings):
-            stream.write(msgpack.packb([percept.topic, *wire.pack(percept)]))
+def sensings(played: Row | Probe, settings: Settings) -> list[Sensing]:
+    method = "paper" if settings.method == "paper" else Settings().method  # which alone has its own way of seeing
+    seeing = Sensing(played, "seeing", Settings(method=method, vision=settings.vision))
+    hearing = Sensing(played, "hearing", Settings(phonemes=settings.phonemes))
+    return {"learn": [seeing, hearing], "hear": [hearing], "name": [seeing]}[played.recording.purpose]
 
 
-def read_percepts(file: Path) -> Iterator[Message]:
+def write_percepts(folder: Path, sensing: Sensing) -> None:
+    with sensing.file(folder).open("wb") as stream:
+        for message in sensing.messages():
+            time = due(message) if isinstance(message, Image | Sound) else -math.inf
+            for percept in perceive([message], sensing.settings):
+                stream.write(msgpack.packb([time, percept.topic, *wire.pack(percept)]))
+
+
+def read_percepts(folder: Path, played: Row | Probe, settings: Settings) -> Iterator[Message]:
+    """In the order in which the two senses would have given them together."""
+    streams = [_timed_percepts(sensing.file(folder)) for sensing in sensings(played, settings)]
+    return map(itemgetter(1), heapq.merge(*streams, key=itemgetter(0)))
+
+
+def _timed_percepts(file: Path) -> Iterator[tuple[float, Message]]:
     with file.open("rb") as stream:
-        for topic, *frames in msgpack.Unpacker(stream, max_buffer_size=0):
-            yield wire.unpack(frames, MESSAGES[topic])
+        for time, topic, *frames in msgpack.Unpacker(stream, max_buffer_size=0):
+            yield time, wire.unpack(frames, MESSAGES[topic])

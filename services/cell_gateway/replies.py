@@ -35,9 +35,8 @@ def returns_bytes(media_type: str) -> dict[str, Any]:
 
 
 def schemas() -> dict[str, Any]:
-    return msgspec.json.schema_components(sorted(_documented, key=lambda kind: kind.__name__), ref_template=REFERENCE)[
-        1
-    ]
+    kinds = sorted(_documented, key=lambda kind: kind.__name__)
+    return msgspec.json.schema_components(kinds, ref_template=REFERENCE)[1]
 
 
 async def _link(connection: HTTPConnection) -> Link:

@@ -1,10 +1,8 @@
 """Runs the gateway."""
 
 import logging
-import signal
 import socket
 import ssl
-import sys
 from contextlib import closing
 
 import uvicorn
@@ -15,8 +13,6 @@ from cell_gateway.guard import token_for
 from cell_gateway.link import Link
 from cell_protocol.address import Address
 from cell_protocol.errors import CellError
-from cell_protocol.logs import log_as
-from cell_protocol.runner import CANNOT_START
 from cell_protocol.settings import GatewaySettings, Settings
 
 log = logging.getLogger(__name__)
@@ -65,15 +61,7 @@ def listen(settings: GatewaySettings) -> socket.socket:
 
 def serve(settings: Settings) -> None:
     """Answer HTTP until the process is told to end."""
-    log_as("gateway")
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # uvicorn raises it again once it has stopped
-    try:
-        with listen(settings.gateway) as listener, closing(Link(Address.from_environment())) as link:
-            server = Server(settings, link)
-            log.info("ready")
-            server.run([listener])
-    except CellError as error:
-        log.error("%s", error)
-        sys.exit(CANNOT_START)
-    except KeyboardInterrupt:
-        pass
+    with listen(settings.gateway) as listener, closing(Link(Address.from_environment())) as link:
+        server = Server(settings, link)
+        log.info("ready")
+        server.run([listener])

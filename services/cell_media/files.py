@@ -2,11 +2,12 @@
 
 import atexit
 import hashlib
+import io
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING, BinaryIO, cast
 
 from cell_media.limits import MAX_FRAME_PIXELS
 from cell_protocol.errors import CellError
@@ -34,6 +35,11 @@ class MediaError(CellError):
         self.cause = cause
 
 
+def check_length(file: File, seconds: float, max_seconds: float) -> None:
+    if seconds > max_seconds:
+        raise MediaError(file, f"is longer than the limit of {max_seconds:,.0f} s")
+
+
 @contextmanager
 def opened(file: File) -> Iterator[BinaryIO]:
     """The file's bytes from their start. A file that the caller opened stays open."""
@@ -58,11 +64,8 @@ def _open(path: Path) -> BinaryIO:
 
 def digest(file: File) -> str:
     """A hash of the content."""
-    content = hashlib.sha256()
     with opened(file) as stream:
-        while block := stream.read(1 << 20):
-            content.update(block)
-    return content.hexdigest()
+        return hashlib.file_digest(cast(io.BufferedReader, stream), "sha256").hexdigest()
 
 
 @contextmanager

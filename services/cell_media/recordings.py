@@ -40,10 +40,11 @@ def sound_id(recording_id: str) -> str:
 def interleaved(images: Iterable[Image], sounds: Iterable[Sound]) -> Iterator[Image | Sound]:
     """Stills come first, and a video's frames just before the sound that they overlap."""
     streams: list[Iterable[Image | Sound]] = [images, sounds]
-    yield from heapq.merge(*streams, key=_due)
+    yield from heapq.merge(*streams, key=due)
 
 
-def _due(message: Image | Sound) -> float:
+def due(message: Image | Sound) -> float:
+    """Its place in the order of playing."""
     if isinstance(message, Sound):
         return math.inf if message.last else message.start + len(message.samples) / message.rate
     return -math.inf if message.time is None else message.time

@@ -10,12 +10,15 @@ from typing import BinaryIO, NamedTuple
 
 import numpy as np
 import soundfile
+import soxr
+from numpy.typing import NDArray
 
-from cell_media.files import File, MediaError, container, opened, origin, resumed, seek
+from cell_media.files import File, MediaError, check_length, container, opened, origin, resumed, seek
 from cell_media.limits import MAX_CHANNELS, MAX_RATE, MAX_SECONDS, MIN_RATE
 from cell_protocol.messages.base import SAMPLE_RATE, Array, Recording
 from cell_protocol.messages.hearing import Sound
 
+SOUND_SUFFIXES = {".wav", ".flac", ".aiff", ".mp3", ".m4a", ".opus", ".ogg"}
 CHUNK_SECONDS = 10
 _RUN_UP = 0.5
 """Seconds decoded before a span, since a compressed frame depends on those before it."""
@@ -50,7 +53,7 @@ def sound_messages(
         while chunk is not None:
             if not np.isfinite(chunk).all():
                 raise MediaError(file, f"has samples that are not numbers after {position / track.rate:.0f} s")
-            _check_length(file, (position + len(chunk)) / track.rate, max_seconds)  # headers may not tell
+            check_length(file, (position + len(chunk)) / track.rate, max_seconds)  # headers may not tell
             following = next(chunks, None)
             yield Sound(
                 recording=recording,
@@ -61,6 +64,19 @@ def sound_messages(
                 last=following is None,
             )
             position, chunk, first = position + len(chunk), following, False
+
+
+def read_sound(file: File, start: float | None = None, end: float | None = None) -> NDArray[np.float32]:
+    """All of it at once, at 16 kHz."""
+    chunks = list(sound_messages(Recording(id="whole"), file, start, end))
+    samples = np.concatenate([chunk.samples for chunk in chunks])
+    return np.asarray(soxr.resample(samples, chunks[0].rate, SAMPLE_RATE), np.float32)
+
+
+def faded(samples: Array, length: int) -> NDArray[np.float32]:
+    """Rising and falling over `length` samples, so that a piece cut out of a sentence does not click."""
+    index = np.arange(len(samples))
+    return np.asarray(samples * np.minimum(np.minimum(index, index[::-1]) / length, 1), np.float32)
 
 
 def sound_duration(file: File) -> float | None:
@@ -87,13 +103,8 @@ def _track(file: File, start: float, end: float | None, max_seconds: float) -> I
             raise MediaError(file, f"has a rate of {track.rate:,} Hz, outside {MIN_RATE:,} to {MAX_RATE:,}")
         if track.channels > MAX_CHANNELS:
             raise MediaError(file, f"has {track.channels} channels; the limit is {MAX_CHANNELS}")
-        _check_length(file, track.duration or 0.0, max_seconds)
+        check_length(file, track.duration or 0.0, max_seconds)
         yield track
-
-
-def _check_length(file: File, seconds: float, max_seconds: float) -> None:
-    if seconds > max_seconds:
-        raise MediaError(file, f"is longer than the limit of {max_seconds:,.0f} s")
 
 
 def _suits_sndfile(file: File) -> bool:
@@ -159,7 +170,7 @@ def _ffmpeg_track(file: File, start: float, end: float | None) -> Iterator[_Trac
                 for frame in itertools.chain(frames, [None]):
                     for part in resampler.resample(frame):
                         position = None if part.time is None else round((part.time - origin(media)) * rate)
-                        _check_length(file, (position or 0) / rate, MAX_SECONDS)
+                        check_length(file, (position or 0) / rate, MAX_SECONDS)
                         yield position, _mono(part.to_ndarray())
 
         stop = math.inf if end is None else round(end * rate)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from cell_media.files import File, MediaError, container, origin, seek
+from cell_media.files import File, MediaError, check_length, container, origin, seek
 from cell_media.limits import MAX_FRAME_PIXELS, MAX_SECONDS
 from cell_media.stills import LONGEST_SIDE
 from cell_protocol.messages.base import Array
@@ -18,19 +18,8 @@ if TYPE_CHECKING:
 
 FRAME_RATE = 10.0
 VIDEO_SUFFIXES = {
-    ".mp4",
-    ".mov",
-    ".m4v",
-    ".mkv",
-    ".webm",
-    ".avi",
-    ".mts",
-    ".m2ts",
-    ".ts",
-    ".mpg",
-    ".mpeg",
-    ".wmv",
-    ".3gp",
+    *(".mp4", ".mov", ".m4v", ".mkv", ".webm", ".avi", ".wmv", ".3gp"),
+    *(".mts", ".m2ts", ".ts", ".mpg", ".mpeg"),
 }
 
 
@@ -63,8 +52,7 @@ def video_frames(
             time = round(time, 6)
             if end is not None and time >= end:
                 return
-            if time > max_seconds:
-                raise MediaError(file, f"is longer than the limit of {max_seconds:,.0f} s")
+            check_length(file, time, max_seconds)
             slot = math.floor(time * frame_rate + 1e-3)
             if time >= start and slot > taken:
                 taken = slot
@@ -80,8 +68,7 @@ def _video_stream(file: File, media: "InputContainer", max_seconds: float) -> "V
     stream = moving[0]
     if stream.codec_context is None or not 0 < stream.width * stream.height <= MAX_FRAME_PIXELS:
         raise MediaError(file, f"has video that cannot be decoded, or frames of over {MAX_FRAME_PIXELS:,} pixels")
-    if (media.duration or 0) / 1e6 > max_seconds:
-        raise MediaError(file, f"is longer than the limit of {max_seconds:,.0f} s")
+    check_length(file, (media.duration or 0) / 1e6, max_seconds)
     return stream
 
 

@@ -12,6 +12,7 @@ from cell_stm.attention import attended
 
 SCENES_HELD = 6000  # ten minutes of video: how far vision may run ahead of hearing
 UTTERANCES_HELD = 20  # live, how far hearing may run ahead of a camera that has gone quiet
+OBJECTS_HELD = 256
 GLANCE = 0.5  # seconds before an utterance in which a sighting still counts
 
 
@@ -45,8 +46,10 @@ class Pairing:
         self.scenes.append(
             (scene.time, [(s, self.latest[s.object]) for s in scene.sightings if s.object in self.latest])
         )
-        if len(self.latest) > 256:
-            del self.latest[next(name for name in self.latest if all(s.object != name for s in scene.sightings))]
+        if len(self.latest) > OBJECTS_HELD:
+            gone = [name for name in self.latest if all(s.object != name for s in scene.sightings)]
+            for name in gone[: len(self.latest) - OBJECTS_HELD]:
+                del self.latest[name]
 
     def ready(self) -> Iterator[Pair]:
         while self.waiting and (self._seen_past(self.waiting[0].end) or self._overdue()):

@@ -30,7 +30,7 @@ class StmService(Service):
         self.trace = Trace if settings.method == "cell" else PaperTrace
         usual = tuple(name for name in get_args(Filter) if name != "prosody" or settings.method == "cell")
         self.filters = usual if settings.stm.filters is None else settings.stm.filters
-        self.pairings: dict[str, Pairing] = {}
+        self.pairings: dict[str, Pairing] = {}  # by recording, the one heard from longest ago first
         self.windows: dict[str, deque[Any]] = {}  # each rig's latest traces, the rig heard longest ago first
 
     def start(self) -> Iterable[Message]:
@@ -48,7 +48,7 @@ class StmService(Service):
 
     def _perceive(self, message: Speech | Scene) -> Iterator[Message]:
         recording = message.recording
-        pairing = self.pairings.get(recording.id) or self._open(recording)
+        pairing = self._pairing(recording)
         if isinstance(message, Speech):
             pairing.hear(message)
         else:
@@ -66,12 +66,15 @@ class StmService(Service):
                 yield Skipped(recording=recording, reason="a recording with no speech")
             yield Experience(recording=recording, last=True)
 
-    def _open(self, recording: Recording) -> Pairing:
-        live = [name for name, pairing in self.pairings.items() if pairing.live]
-        if len(live) >= MOST_RIGS:  # a live stream may vanish without an end
-            del self.pairings[min(live, key=lambda name: self.pairings[name].paired)]
-        self.pairings[recording.id] = Pairing(recording, self.filters)
-        return self.pairings[recording.id]
+    def _pairing(self, recording: Recording) -> Pairing:
+        pairing = self.pairings.pop(recording.id, None)
+        if pairing is None:
+            pairing = Pairing(recording, self.filters)
+            live = [name for name, held in self.pairings.items() if held.live]
+            if len(live) >= MOST_RIGS:  # a live stream may vanish without an end
+                del self.pairings[live[0]]
+        self.pairings[recording.id] = pairing
+        return pairing
 
     def _window(self, rig: str) -> deque[Any]:
         self.windows[rig] = self.windows.pop(rig, deque(maxlen=self.settings.stm.size - 1))

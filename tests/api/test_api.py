@@ -8,10 +8,12 @@ import numpy as np
 import PIL.Image
 import pytest
 import soundfile
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import cell
 from cell.cli import main
 from cell.corpus import read_corpus
+from cell_protocol.settings import Settings, StmSettings
 
 ROWS = read_corpus(Path(cell.__file__).parent / "demo")[:4]
 
@@ -74,6 +76,18 @@ def test_bad_episodes_are_named_before_anything_is_learned(tmp_path, audio, imag
     with pytest.raises(cell.CellError, match=f"episode 1: .*{message}"):
         cell.Learner(tmp_path / "memory.sqlite").learn([cell.Episode(audio, images, rate)])
     assert not list(tmp_path.iterdir())
+
+
+def test_a_list_of_paths_is_explained(learner):
+    with pytest.raises(cell.CellError, match="episode 1 is a str"):
+        learner.learn(["a/", "b/"])
+
+
+def test_the_callers_libraries_keep_their_threads(learner):
+    with threadpool_limits(2):
+        before = threadpool_info()
+        cell.Learner(learner.settings.memory, settings=Settings(stm=StmSettings(size=7))).hear(ROWS[0].audio)
+        assert [library for library in before if library not in threadpool_info()] == []
 
 
 def test_only_learning_needs_torch(learner):

@@ -1,7 +1,6 @@
 """Long recordings are streamed. Here the demo's count as long."""
 
 import threading
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -28,8 +27,7 @@ def packed(percepts):
 
 
 def test_streamed_rows_give_the_same_percepts_in_the_same_order():
-    with ThreadPoolExecutor() as threads:
-        found = [packed(percepts) for percepts in perception.perceive_rows(ROWS, Settings(), threads)]
+    found = [packed(percepts) for percepts in perception.perceive_rows(ROWS, Settings())]
     assert found == [packed(perception.perceive_row(row, Settings())) for row in ROWS]
 
 
@@ -41,8 +39,8 @@ def test_what_came_before_damage_arrives_and_then_the_error(monkeypatch):
         raise CellError("damaged")
 
     monkeypatch.setattr(Row, "messages", damaged)
-    with ThreadPoolExecutor() as threads, pytest.raises(CellError, match="damaged"):
-        for percepts in perception.perceive_rows(ROWS[:1], Settings(), threads):
+    with pytest.raises(CellError, match="damaged"):
+        for percepts in perception.perceive_rows(ROWS[:1], Settings()):
             arrived.extend(percepts)
     assert any(isinstance(percept, Speech) and percept.utterances for percept in arrived)
 

@@ -1,6 +1,7 @@
 """The main commands, as users call them, on the demo corpus."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -12,7 +13,9 @@ import soundfile
 from PIL import Image
 
 from cell.cli import main
+from cell.pipeline import Pipeline
 from cell.running.launcher import DEMO
+from cell_protocol.messages.lexicon import Lexicon
 
 TRUTH = json.loads((DEMO / "truth.json").read_text("utf-8"))
 CLEAR = {"ball", "bottle", "car", "cup"}  # in this voice, the network can hardly tell the other two apart: dog and duck
@@ -101,6 +104,8 @@ def test_silence_and_an_empty_picture_are_unknown_and_counted_skips(cell, tmp_pa
         (["learn", "--method", "paper", DEMO], "was learned with --method cell"),
         (["feedback", "confirm", "e0"], "no entry 'e0'"),
         (["lexicon", "--top", "-1"], "--top"),
+        (["learn", "--threshold", "nan", DEMO], "finite"),
+        (["feedback", "label", "e1", "caf\udce9"], "'caf\\udce9' cannot be written as utf-8"),
     ],
 )
 def test_bad_input_is_named(cell, arguments, cause):
@@ -124,6 +129,27 @@ def test_a_backup_and_a_reheard_copy_hold_the_same_words(cell, tmp_path):
     assert entries(cell, memory=tmp_path / "backup") == entries(cell)
     assert cell("rehear", tmp_path / "reheard")[0] == 0
     assert {meanings(cell).get(entry["id"]) for entry in entries(cell, memory=tmp_path / "reheard")} >= CLEAR
+
+
+def test_a_rehearing_that_fails_leaves_no_copy(cell, tmp_path, monkeypatch):
+    monkeypatch.setenv("CELL_PHONEMES__WEIGHTS", "mistyped")
+    assert "mistyped" in cell("rehear", tmp_path / "reheard")[2]
+    assert not (tmp_path / "reheard").exists()
+
+
+def test_a_word_that_another_process_has_just_withdrawn_is_still_shown(cell, monkeypatch):
+    expected = json.loads(cell("name", "--json", DEMO / "objects/007")[1])["names"][0]["entry"]
+    monkeypatch.setattr(Pipeline, "lexicon", lambda _: Lexicon(method="cell", entries=[]))
+    assert expected in cell("name", DEMO / "objects/007")[1]
+
+
+def test_a_reader_that_stops_early_causes_no_traceback(learned):
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-m", "cell", "lexicon", "--json", "--memory", learned]
+    ended = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (ended.returncode, ended.stderr) == (141, b"")
 
 
 def test_help_and_lexicon_import_nothing_heavy(learned):

@@ -8,7 +8,7 @@ from cell_protocol.messages.seeing import Scene, Sighting
 from cell_protocol.settings import Settings, StmSettings
 from cell_stm.attention import attended
 from cell_stm.prosody import highlights
-from cell_stm.service import StmService
+from cell_stm.service import MOST_RIGS, StmService
 from tests.percepts import SYMBOLS, Teacher
 
 RECORDING = Recording(id="r")
@@ -65,6 +65,25 @@ def test_utterances_get_what_was_in_view_then_whichever_stream_comes_first(speec
     assert [reply.pair.view_sets[0].id for reply in (first, second)] == [cup.id, dog.id]
     assert skipped == Skipped(recording=RECORDING, reason="an utterance with no object in view")
     assert end == Experience(recording=RECORDING, last=True)
+
+
+def test_live_streams_that_vanished_make_room_for_new_ones():
+    teacher, stm = Teacher(), StmService(Settings())
+
+    def shown(name):
+        recording = Recording(id=name, rig=name, live=True)
+        list(stm.handle(replace(teacher.scene(recording, teacher.view_set("cup")), last=False)))
+        list(stm.handle(Scene(recording=recording, time=60.0)))
+        return recording
+
+    def spoken(recording):
+        return list(stm.handle(replace(teacher.speech(recording, ["one"]), last=False)))
+
+    for number in range(MOST_RIGS):
+        spoken(shown(f"gone {number}"))
+    for recording in [shown("left"), shown("right")]:
+        assert [type(reply) for reply in spoken(recording)] == [Experience]
+    assert len(stm.pairings) == MOST_RIGS
 
 
 def test_silence_is_a_counted_skip():

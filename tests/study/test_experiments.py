@@ -1,6 +1,8 @@
 import csv
 import json
+import os
 import shutil
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -11,11 +13,15 @@ from pympi.Elan import Eaf
 
 from cell.cli import main
 from cell.corpus import read_corpus
-from cell.study import experiment
+from cell.perception import perceive_row
+from cell.study import experiment, percepts
 from cell.study.transcripts import TierNames, read_truth
+from cell.workers import processes
 from cell_lab.experiments.results import Result, summarise
+from cell_protocol import wire
 from cell_protocol.errors import CellError
 from cell_protocol.settings import Settings
+from tests.media.making import corner_picture, encode
 
 DEMO = Path(__file__).parents[2] / "cell" / "demo"
 TRUTH = json.loads((DEMO / "truth.json").read_text())
@@ -62,12 +68,12 @@ def scored(capsys, memory, truth):
 def test_transcripts_score_as_the_truth_file_does_and_as_an_experiment_does(corpus, tmp_path, capsys, monkeypatch):
     perceived = []
     write = experiment.write_percepts
-    monkeypatch.setattr(experiment, "write_percepts", lambda *job: (perceived.append(job[0]), write(*job)))
+    monkeypatch.setattr(experiment, "write_percepts", lambda *job: (perceived.append(job[1].sense), write(*job)))
     conditions = experiment.conditions_of(Settings(), ["cell", "paper", "recur"], {"stm.size": ["5"]})
     with ThreadPoolExecutor(1) as executor:
         subjects = experiment.subjects_of(corpus, TierNames())
         results = list(experiment.run_experiment(subjects, conditions, 1, executor, tmp_path))
-    assert len(perceived) == 2 * 4  # the paper's method sees in its own way
+    assert Counter(perceived) == {"hearing": 4, "seeing": 2 * 4}  # the paper's method sees in its own way
     (tmp_path / "truth.json").write_text(json.dumps(TRUTH | {"speech_probes": {}, "object_probes": []}))
     for result in results:
         memory = tmp_path / f"{result.settings['method']}.sqlite"
@@ -78,13 +84,46 @@ def test_transcripts_score_as_the_truth_file_does_and_as_an_experiment_does(corp
     assert results[1].measures["M2"] > 0 and results[1].measures["M3"] is not None and results[2].measures["M3"] is None
 
 
-def test_an_experiment_repeats_exactly_in_processes_and_on_dask(corpus, tmp_path):
+def test_percepts_of_two_senses_come_back_in_the_order_of_playing(tmp_path):
+    encode(tmp_path / "film.mp4", frames=[(tenth / 10, corner_picture()) for tenth in range(150)])
+    (tmp_path / "manifest.csv").write_text(f"audio,images,sense:weight\n{DEMO}/audio/01.opus,film.mp4,3")
+    (row,) = read_corpus(tmp_path)
+    for sensing in percepts.sensings(row, Settings()):
+        percepts.write_percepts(tmp_path, sensing)
+    kept, fresh = percepts.read_percepts(tmp_path, row, Settings()), perceive_row(row, Settings())
+    assert len(fresh) > 100
+    assert [list(map(bytes, wire.pack(each))) for each in kept] == [list(map(bytes, wire.pack(each))) for each in fresh]
+
+
+@pytest.fixture(scope="module")
+def dask():
     distributed = pytest.importorskip("distributed")
-    command = ["experiment", str(corpus), "--methods", "recur", "--vary", "stm.size", "3", "6", "--by-speaker"]
-    assert main([*command, "--jobs", "1", "--out", str(tmp_path / "a")]) == 0
     local = {"processes": False, "protocol": "tcp", "dashboard_address": "127.0.0.1:0", "host": "127.0.0.1"}
     with distributed.LocalCluster(n_workers=1, threads_per_worker=1, **local) as cluster:
-        assert main([*command, "--dask", cluster.scheduler_address, "--out", str(tmp_path / "b")]) == 0
+        yield cluster
+
+
+def test_a_corpus_perceived_on_dask_gives_the_same_lexicon(corpus, dask, tmp_path, capfd):
+    (worker,), lexicons = dask.workers.values(), []
+    before = worker.state.executed_count
+    for memory, options in (("here", []), ("there", ["--dask", dask.scheduler_address])):
+        assert main(["learn", "--memory", str(tmp_path / memory), *options, str(corpus)]) == 0
+        capfd.readouterr()
+        main(["lexicon", "--memory", str(tmp_path / memory), "--json", "--top", "50"])
+        lexicons.append(json.loads(capfd.readouterr().out)["entries"])
+    assert lexicons[0] == lexicons[1] != []
+    assert worker.state.executed_count == before + 4
+
+
+def test_a_worker_that_dies_is_explained():
+    with pytest.raises(CellError, match="fewer --jobs"), processes(1) as executor:
+        executor.submit(os._exit, 1).result()
+
+
+def test_an_experiment_repeats_exactly_in_processes_and_on_dask(corpus, dask, tmp_path):
+    command = ["experiment", str(corpus), "--methods", "recur", "--vary", "stm.size", "3", "6", "--by-speaker"]
+    assert main([*command, "--jobs", "1", "--out", str(tmp_path / "a")]) == 0
+    assert main([*command, "--dask", dask.scheduler_address, "--out", str(tmp_path / "b")]) == 0
     first, second = ({file.name: file.read_bytes() for file in (tmp_path / run).iterdir()} for run in "ab")
     assert first == second and len(first) == 5
     results = msgspec.json.Decoder(Result).decode_lines(first["results.jsonl"])

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from functools import partial
 
-from cell.perception import cores
+from cell.workers import cores
 from cell_lab.bench import speech
 from cell_lab.bench.workbench import Figure, Workbench, median_seconds, run
 

@@ -3,7 +3,6 @@
 import csv
 import math
 import shutil
-import tempfile
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, pairwise
@@ -12,6 +11,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
+from cell.folders import draft_of_new
 from cell_lab.scoring.truth import Truth
 from cell_lab.simulator.caregiver import Caregiver
 from cell_lab.simulator.encoding import write_film, write_sound, write_views
@@ -21,7 +21,6 @@ from cell_lab.simulator.sights import FRAME_RATE, Showing
 from cell_lab.simulator.spoken import Mention, Spoken, Talker, between_pauses, in_room, in_turn
 from cell_lab.simulator.things import Thing, choose_kinds, drawn_things, photographed_things
 from cell_media.stills import pictures_in
-from cell_protocol.errors import CellError
 
 Track = Callable[[Sequence[Thing], str], Iterable[Thing]]
 PROBE_FILM_S = 4
@@ -35,17 +34,8 @@ class _Episode:
 
 def simulate(recipe: Recipe, folder: Path, track: Track = lambda things, _: things) -> Truth:
     """`folder` must be new or empty, and gets the whole corpus or nothing. `track` may show progress."""
-    try:
-        if folder.exists() and any(folder.iterdir()):
-            raise CellError(f"{folder} is not empty; name a new folder")
-        folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder, prefix=".unfinished") as scratch:
-            truth = _Writer(recipe, Path(scratch), track).write()
-            for path in Path(scratch).iterdir():
-                path.rename(folder / path.name)
-    except OSError as error:
-        raise CellError(f"cannot write the corpus: {error.filename or folder}: {error.strerror}") from error
-    return truth
+    with draft_of_new(folder) as draft:
+        return _Writer(recipe, draft, track).write()
 
 
 class _Writer:

@@ -1,6 +1,5 @@
 """Real people in place of the caregiver: phrases cut from word-aligned speech, in which ordinary words name toys."""
 
-import gzip
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -8,18 +7,18 @@ from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
-import soxr
 
 from cell_lab.simulator.spoken import Mention, Spoken, TimedWord
-from cell_media.sound import sound_messages
+from cell_lab.training.alignments import AudioIndex, read_text
+from cell_media.sound import faded, read_sound
 from cell_protocol.errors import CellError
-from cell_protocol.messages.base import SAMPLE_RATE, Recording
+from cell_protocol.messages.base import SAMPLE_RATE
 
 _PAUSE_S = 0.1
 _MARGIN_S = 0.04
+_FADE = SAMPLE_RATE // 50
 _PHRASE_S = (0.7, 3.5)
 _SHORTEST_NAME_S = 0.27  # of a word's median length; shorter ones are nearly all function words
-_SOUND_SUFFIXES = {".wav", ".flac", ".opus", ".ogg", ".mp3", ".m4a"}
 
 
 class _Aligned(msgspec.Struct):
@@ -77,21 +76,18 @@ class Readers:
             raise CellError(f"{self.alignments} has too few phrases; ask for fewer utterances")
         file, words = self.unused[name].pop()
         start = max(0, words[0][1] - _MARGIN_S)
-        chunks = list(sound_messages(Recording(id="phrase", source=str(file)), file, start, words[-1][2] + _MARGIN_S))
-        samples = np.concatenate([chunk.samples for chunk in chunks])
-        if start + len(samples) / chunks[0].rate < words[-1][2] - _MARGIN_S:
+        samples = read_sound(file, start, words[-1][2] + _MARGIN_S)
+        if start + len(samples) / SAMPLE_RATE < words[-1][2] - _MARGIN_S:
             raise CellError(f"{file} ends before its words in {self.alignments} do")
-        samples = soxr.resample(samples, chunks[0].rate, SAMPLE_RATE)
-        fade = np.minimum(1, np.minimum(np.arange(len(samples)), np.arange(len(samples))[::-1]) / 320)
-        return Spoken((samples * fade).astype(np.float32), [(word, a - start, b - start) for word, a, b in words])
+        return Spoken(faded(samples, _FADE), [(word, a - start, b - start) for word, a, b in words])
 
 
 def _phrases(alignments: Path, folder: Path) -> Iterator[_Phrase]:
-    sounds = {path.stem: path for path in sorted(folder.rglob("*")) if path.suffix.lower() in _SOUND_SUFFIXES}
+    sounds = AudioIndex([folder])
     try:
-        with (gzip.open if alignments.suffix == ".gz" else open)(alignments, "rt", encoding="utf-8-sig") as lines:
-            utterances = [msgspec.json.decode(line, type=_Aligned) for line in lines if line.strip()]
-    except (OSError, EOFError, ValueError, msgspec.MsgspecError) as error:
+        lines = read_text(alignments).splitlines()
+        utterances = [msgspec.json.decode(line, type=_Aligned) for line in lines if line.strip()]
+    except msgspec.MsgspecError as error:
         raise CellError(f"{alignments} cannot be read as alignments: {error}") from error
     for utterance in utterances:
         runs: list[list[TimedWord]] = []
@@ -102,4 +98,4 @@ def _phrases(alignments: Path, folder: Path) -> Iterator[_Phrase]:
                 runs[-1].append((word, first / 100, last / 100))
         for run in runs:
             if len(run) > 1 and _PHRASE_S[0] <= run[-1][2] - run[0][1] <= _PHRASE_S[1]:
-                yield _Phrase(sounds[utterance.id], run)
+                yield _Phrase(sounds.find(utterance.id, alignments), run)

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cell_audio.features import FeatureStream
-from cell_lab.training.alignments import UNKNOWN, AlignedRecording, AudioIndex, Interval, read_sound, read_text
+from cell_lab.training.alignments import UNKNOWN, AlignedRecording, AudioIndex, Interval, read_text
+from cell_media.sound import read_sound
 from cell_phonemes.hmm import SILENCE, STATES_PER_PHONEME, first_states
 from cell_phonemes.model import PhonemeModel
 from cell_phonemes.stream import NetworkStream

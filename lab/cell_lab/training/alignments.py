@@ -7,19 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-import soxr
-from numpy.typing import NDArray
-from praatio import textgrid
-from praatio.utilities.errors import PraatioException
-
-from cell_media.sound import sound_messages
+from cell.corpus.annotations import read_tiers
+from cell_media.sound import SOUND_SUFFIXES
 from cell_phonemes.hmm import SILENCE
 from cell_protocol.errors import CellError
-from cell_protocol.messages.base import SAMPLE_RATE, Recording
 
 UNKNOWN = "?"  # speech whose phonemes nobody knows; it is heard in training, but teaches no phoneme
-AUDIO_SUFFIXES = {".aiff", ".flac", ".m4a", ".mp3", ".ogg", ".opus", ".wav"}
 FRAME_RATE = 100
 SPECIAL_LABELS = {"": SILENCE, "sil": SILENCE, "sp": SILENCE, "+nsn+": SILENCE, "spn": UNKNOWN, "+spn+": UNKNOWN}
 
@@ -68,14 +61,13 @@ def read_json_lines(path: Path) -> Iterator[tuple[str, list[Interval]]]:
 
 
 def read_textgrid(path: Path, tier: str) -> list[Interval]:
+    tiers = read_tiers(path)
+    if tier not in tiers:
+        raise CellError(f"{path} has no intervals in a tier {tier!r}; name one of {', '.join(tiers)} with --tier")
     try:
-        grid = textgrid.openTextgrid(str(path), includeEmptyIntervals=False, reportingMode="silence")
-        if tier not in grid.tierNames:
-            raise CellError(f"{path} has no tier {tier!r}; name one of {', '.join(grid.tierNames)} with --tier")
-        entries = grid.getTier(tier).entries
-        return [interval(label, round(start * FRAME_RATE), round(end * FRAME_RATE)) for start, end, label in entries]
-    except (OSError, ValueError, LookupError, TypeError, PraatioException) as error:
-        raise CellError(f"cannot read {path} as a TextGrid with intervals in {tier!r}: {error}") from error
+        return [interval(label, round(a * FRAME_RATE), round(b * FRAME_RATE)) for a, b, label in tiers[tier]]
+    except ValueError as error:
+        raise CellError(f"{path}: {error}") from error
 
 
 def files_under(folder: Path, suffixes: set[str]) -> list[Path]:
@@ -90,8 +82,11 @@ class AudioIndex:
     def __init__(self, folders: Iterable[Path]) -> None:
         self._found: dict[str, set[Path]] = {}
         for folder in folders:
-            for path in files_under(folder, AUDIO_SUFFIXES):
+            for path in files_under(folder, SOUND_SUFFIXES):
                 self._found.setdefault(path.stem, set()).add(path.resolve())
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._found
 
     def find(self, name: str, named_in: Path) -> Path:
         found = self._found.get(name, set())
@@ -112,10 +107,3 @@ def read_alignments(sources: Iterable[Path], audio: AudioIndex, tier: str = "pho
             rows = [(path.stem, read_textgrid(path, tier))] if is_textgrid else read_json_lines(path)
             recordings += [AlignedRecording(audio.find(name, path), intervals) for name, intervals in rows]
     return recordings
-
-
-def read_sound(path: Path) -> NDArray[np.float32]:
-    """A whole recording, as one channel at 16 kHz."""
-    chunks = list(sound_messages(Recording(id=path.stem), path))
-    samples = np.concatenate([chunk.samples for chunk in chunks])
-    return np.asarray(soxr.resample(samples, chunks[0].rate, SAMPLE_RATE), np.float32)

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from cell_audio.spectrum import HOP, WINDOW
-from cell_lab.training.alignments import UNKNOWN, AlignedRecording, read_sound
+from cell_lab.training.alignments import UNKNOWN, AlignedRecording
 from cell_lab.training.augment import chance, span, uniform, wander
+from cell_media.sound import read_sound
 from cell_phonemes.hmm import (
     SILENCE,
     STATES_PER_PHONEME,

@@ -24,8 +24,8 @@ from cell_lab.training.alignments import (
     Interval,
     interval,
     read_alignments,
-    read_sound,
 )
+from cell_media.sound import read_sound
 from cell_phonemes.hmm import SILENCE
 from cell_phonemes.service import PhonemeService
 from cell_protocol.errors import CellError

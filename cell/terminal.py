@@ -1,11 +1,30 @@
-"""Results as people and programs read them on standard output."""
+"""What a command shows: results on standard output, for people or programs, and progress on standard error."""
 
 import sys
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, TypeVar
 
 import msgspec
 
-from cell_protocol.messages.lexicon import Entry
+from cell_protocol.messages.lexicon import Entry, Lexicon
+
+if TYPE_CHECKING:  # rich is imported where it is used: JSON callers should not wait for it
+    from rich.progress import Progress
+
+T = TypeVar("T")
+
+
+def progress() -> "Progress":
+    """Bars that are drawn only on a terminal, and vanish when done."""
+    from rich import console, progress
+
+    return progress.Progress(console=console.Console(stderr=True), transient=True, disable=not sys.stderr.isatty())
+
+
+def tracked(items: Sequence[T], doing: str) -> Iterator[T]:
+    with progress() as bar:
+        yield from bar.track(items, description=doing)
 
 
 def print_json(value: object) -> None:
@@ -14,7 +33,7 @@ def print_json(value: object) -> None:
 
 
 def print_table(headings: list[str], rows: Iterable[Iterable[object]]) -> None:
-    from rich import box, console, table, text  # only here: JSON callers should not wait for the import
+    from rich import box, console, table, text
 
     shown = table.Table(
         *(table.Column(heading, overflow="fold") for heading in headings), box=box.SIMPLE_HEAD, pad_edge=False
@@ -24,7 +43,12 @@ def print_table(headings: list[str], rows: Iterable[Iterable[object]]) -> None:
     console.Console(width=None if sys.stdout.isatty() else 200).print(shown)
 
 
-def called(entry: Entry) -> str:
+def spellings(lexicon: Lexicon) -> dict[str, str]:
+    """By id. An entry that has been withdrawn since it was found has none."""
+    return defaultdict(str, {entry.id: _called(entry) for entry in lexicon.entries})
+
+
+def _called(entry: Entry) -> str:
     sounds = " ".join(entry.phonemes)
     return f"{entry.label} ({sounds})" if entry.label else sounds
 
@@ -38,7 +62,7 @@ def print_entries(entries: list[Entry]) -> None:
         (
             (
                 entry.id,
-                called(entry),
+                _called(entry),
                 f"{entry.mi:.2f}",
                 _standing(entry),
                 entry.channel or "",
