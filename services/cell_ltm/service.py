@@ -1,5 +1,6 @@
 """The long-term memory service."""
 
+import sqlite3
 from collections.abc import Iterator
 from pkgutil import resolve_name
 
@@ -79,9 +80,9 @@ class LtmService(Service):
                 self._load()  # what is cached may be ahead of the file
             if not isinstance(error, CellError):
                 raise
-            replies = [
-                Refusal(request=getattr(message, "request", None) or self._refuse(message, error), reason=str(error))
-            ]
+            request = getattr(message, "request", None) or self._refuse(message, error)
+            temporary = isinstance(error.__cause__, sqlite3.OperationalError | OSError)
+            replies = [Refusal(request=request, reason=str(error), temporary=temporary)]
         return replies
 
     def _refuse(self, message: Message, error: CellError) -> str:

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from cell_protocol.errors import CellError
 from cell_protocol.messages.base import Array, Message, Part, Recording
 
 
@@ -52,6 +53,8 @@ class Lexicon(Message, kw_only=True):
 
     def listed(self, top: int | None = None) -> list[Entry]:
         """The accepted entries, or the best `top` whether accepted or not."""
+        if top is not None and top < 0:
+            raise CellError(f"--top cannot be {top}; give a count")
         return [entry for entry in self.entries if entry.accepted] if top is None else self.entries[:top]
 
 
@@ -134,6 +137,8 @@ class Refusal(Message, kw_only=True):
     topic = "refusal"
     request: str
     reason: str
+    temporary: bool = False
+    """The same message may succeed later, as when a full disk has room again."""
 
 
 class Word(Part, kw_only=True):
