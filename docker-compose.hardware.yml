@@ -15,7 +15,7 @@ services:
       CELL_GATEWAY__SHOWING: lab
 
   rig:
-    command: [cell, serve, rig]
+    command: [cell, serve, rig, --supervised]
     environment:
       CELL_RIG__MICROPHONE: ${MICROPHONE:-default}
       CELL_RIG__LOUDSPEAKER: ${LOUDSPEAKER:-default}

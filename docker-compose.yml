@@ -26,7 +26,7 @@ x-health: &health
 services:
   broker:
     <<: *service
-    command: [cell, serve, broker]
+    command: [cell, serve, broker, --supervised]
     environment:
       CELL_PUBLISH: tcp://0.0.0.0:7750
       CELL_SUBSCRIBE: tcp://0.0.0.0:7751
@@ -35,38 +35,38 @@ services:
 
   audio:
     <<: *service
-    command: [cell, serve, audio]
+    command: [cell, serve, audio, --supervised]
     healthcheck: { <<: *health, test: [CMD, cell, health, audio] }
 
   phonemes:
     <<: *service
-    command: [cell, serve, phonemes]
+    command: [cell, serve, phonemes, --supervised]
     healthcheck: { <<: *health, test: [CMD, cell, health, phonemes] }
 
   vision:
     <<: *service
-    command: [cell, serve, vision]
+    command: [cell, serve, vision, --supervised]
     healthcheck: { <<: *health, test: [CMD, cell, health, vision] }
 
   robot:
     <<: *service
-    command: [cell, serve, robot]
+    command: [cell, serve, robot, --supervised]
     healthcheck: { <<: *health, test: [CMD, cell, health, robot] }
 
   stm:
     <<: *service
-    command: [cell, serve, stm]
+    command: [cell, serve, stm, --supervised]
     healthcheck: { <<: *health, test: [CMD, cell, health, stm] }
 
   ltm:
     <<: *service
-    command: [cell, serve, ltm]
+    command: [cell, serve, ltm, --supervised]
     volumes: ["memory:/memory"]
     healthcheck: { <<: *health, test: [CMD, cell, health, ltm] }
 
   gateway:
     <<: *service
-    command: [cell, serve, gateway]
+    command: [cell, serve, gateway, --supervised]
     environment:
       <<: *environment
       CELL_EXPECT: audio phonemes vision robot stm ltm gateway rig-lab
@@ -82,7 +82,7 @@ services:
 
   rig:
     <<: *service
-    command: [cell, serve, simulation]
+    command: [cell, serve, simulation, --supervised]
     healthcheck: { <<: *health, test: [CMD, cell, health, rig-lab] }
 
 networks:

@@ -7,6 +7,7 @@ from cell.running.locating import add_bus_arguments, bus_from
 from cell.running.tape import RECORDED, Recorder, new_tape
 from cell_protocol.bus import Bus
 from cell_protocol.messages.control import Cue
+from cell_protocol.roles import RECORDER
 from cell_protocol.runner import as_process
 
 
@@ -17,8 +18,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     with (
-        as_process("recorder"),
-        Bus("recorder", [*RECORDED, Cue], bus_from(args), patience=60) as bus,
+        as_process(RECORDER),
+        Bus(RECORDER, [*RECORDED, Cue], bus_from(args), patience=60) as bus,
         new_tape(args.file) as writer,
     ):
         Recorder(bus, writer).run()

@@ -6,9 +6,11 @@ from pathlib import Path
 
 from cell import options
 from cell.running import launcher, tape
-from cell.tables import print_entries
+from cell.terminal import print_entries
 from cell_protocol.errors import CellError
 from cell_protocol.logs import log_as
+from cell_protocol.messages.base import Message
+from cell_protocol.messages.lexicon import Lexicon
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,8 +29,15 @@ def run(args: argparse.Namespace) -> None:
         if not tracks:
             raise CellError(f"{args.file} holds no sound or pictures to learn from")
         args.method = args.method or (recorded.method if recorded else None)
-        lexicon = launcher.learn_on_bus(options.settings_from(args), tracks, swaps)
+        likenesses = []
+
+        def compare(message: Message) -> None:
+            """A live run is cut off with utterances still on their way, so its replay may go a little further."""
+            if isinstance(message, Lexicon) and recorded and message.utterances == recorded.utterances:
+                likenesses.append(message.entries == recorded.entries)
+
+        lexicon = launcher.learn_on_bus(options.settings_from(args), tracks, swaps, compare)
     print_entries(lexicon.listed())
     if recorded:
-        verdict = "is the same as" if lexicon.entries == recorded.entries else "differs from"
-        print(f"The lexicon {verdict} the recorded one.", file=sys.stderr)
+        verdict = "is the same as" if any(likenesses) else "differs from"
+        print(f"The lexicon {verdict} the recorded one, after {recorded.utterances} utterances.", file=sys.stderr)

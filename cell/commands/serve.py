@@ -5,9 +5,11 @@ import os
 import signal
 from pkgutil import resolve_name
 
+import msgspec
+
 from cell_protocol.address import Address
 from cell_protocol.broker import run_broker
-from cell_protocol.roles import ROLES
+from cell_protocol.roles import ROLES, rig_member
 from cell_protocol.runner import as_process, serve, settings_from_environment
 from cell_protocol.settings import Settings
 
@@ -21,18 +23,36 @@ OWN_LOOP = {
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("name", choices=["broker", *ROLES, *OWN_LOOP])
     parser.add_argument("--settings", metavar="FILE", help="a TOML file of settings")
+    parser.add_argument(
+        "--supervised", action="store_true", help="run it as a child, and restart it when it dies or freezes"
+    )
 
 
 def run(args: argparse.Namespace) -> None:
     with as_process(args.name):
-        if args.name == "broker":
+        if args.supervised:
+            supervise(args.name, settings_from(args))
+        elif args.name == "broker":
             for ending in (signal.SIGTERM, signal.SIGINT):  # the proxy never returns to Python to run a handler
                 signal.signal(ending, signal.SIG_DFL)
             run_broker(Address.from_environment(), private_network=os.environ.get("CELL_PRIVATE_NETWORK") == "true")
         elif args.name in OWN_LOOP:
             resolve_name(OWN_LOOP[args.name])(settings_from(args))
         else:
-            serve(args.name, ROLES[args.name].build, settings=settings_from(args))
+            role, settings = ROLES[args.name], settings_from(args)
+            serve(role.name, role.build, settings=settings, shared=role.shared(settings))
+
+
+def supervise(name: str, settings: Settings) -> None:
+    """For a container: Docker restarts one that ends, but not one that is frozen."""
+    from cell.running.launcher import serve_command
+    from cell.running.supervisor import Supervisor
+
+    environment = {"CELL_SETTINGS": msgspec.json.encode(settings).decode()}
+    with Supervisor(Address.from_environment(), environment) as supervisor:
+        supervisor.start(rig_member(settings) if name in ("rig", "simulation") else name, serve_command(name))
+        while True:
+            supervisor.watch(0.5)
 
 
 def settings_from(args: argparse.Namespace) -> Settings:

@@ -4,11 +4,10 @@ import argparse
 from collections import Counter
 from typing import get_args
 
-from cell.corpus import read_corpus
 from cell_lab.soak import soak
 from cell_protocol.errors import CellError
 from cell_protocol.logs import log_as
-from cell_protocol.settings import Method, Settings
+from cell_protocol.settings import Method
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,7 +21,7 @@ def run(args: argparse.Namespace) -> None:
     log_as("soak")
     total: Counter[str] = Counter()
     wrong = 0
-    for faults, same in soak(read_corpus(args.corpus), Settings(method=args.method), max(args.faults, 0), args.seed):
+    for faults, same in soak(args.corpus, args.method, max(args.faults, 0), args.seed):
         print(f"{faults.total()} faults: {'the same' if same else 'A DIFFERENT'} lexicon", flush=True)
         total += faults
         wrong += not same

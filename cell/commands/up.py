@@ -12,12 +12,13 @@ from msgspec.structs import replace
 from cell import options
 from cell.devices.options import add_rig_arguments, rig_settings
 from cell.running import launcher
+from cell.running.joining import Guest
 from cell.running.launcher import DEMO, Commands
 from cell.running.locating import free_address
 from cell_protocol.address import Address
 from cell_protocol.errors import CellError
 from cell_protocol.logs import log_as
-from cell_protocol.roles import LEARNER, SERVICES
+from cell_protocol.roles import RECORDER, SERVICES, rig_member
 from cell_protocol.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -54,9 +55,11 @@ def run(args: argparse.Namespace) -> None:
             signal.signal(ending, lambda *_: sys.exit(0))
     log.info("the bus is at %s", address.publish.removeprefix("tcp://"))
     with launcher.launched(settings, commands, address, expected) as supervisor:
+        if args.join:
+            supervisor.on_heartbeat = Guest(settings, commands, sources).check
         while not supervisor.ready():
             supervisor.watch(0.05)
-        launcher.start(supervisor, sources)
+        supervisor.start_all(sources)
         log.info("everything is running%s; Ctrl-C stops it", f", at {page(settings)}" if "gateway" in commands else "")
         while True:
             supervisor.watch(0.5)
@@ -70,9 +73,9 @@ def plan(args: argparse.Namespace, settings: Settings) -> tuple[Commands, Comman
     commands = launcher.serve_commands([*([] if args.join else ["broker"]), *roles])
     commands |= launcher.swaps_from(args, SERVICES)
     if args.record:
-        commands["recorder"] = ["cell", "record", str(Path(args.record).absolute())]
+        commands[RECORDER] = ["cell", "record", str(Path(args.record).absolute())]
     if args.play:
-        others = [name for name in commands if name not in (*LEARNER, *SERVICES, "broker")]
+        others = [name for name in commands if name not in (*SERVICES, "broker")]
         commands["player"] = launcher.play_command(args.play, others)
     devices = settings.rig.microphone or settings.rig.camera or settings.rig.servos
     if args.simulate and (args.microphone or args.camera or args.servos):
@@ -80,7 +83,7 @@ def plan(args: argparse.Namespace, settings: Settings) -> tuple[Commands, Comman
     source = "simulation" if args.simulate else "rig" if devices else None
     if not commands and not source:
         raise CellError("nothing would run here: give a device, --play, --simulate or --only")
-    return commands, {f"rig-{settings.rig.name}": ["cell", "serve", source]} if source else {}
+    return commands, {rig_member(settings): launcher.serve_command(source)} if source else {}
 
 
 def settings_from(args: argparse.Namespace) -> Settings:

@@ -2,8 +2,7 @@
 
 import argparse
 import shlex
-import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from itertools import groupby
 from pathlib import Path
@@ -17,17 +16,23 @@ from cell_protocol.errors import CellError
 from cell_protocol.messages.base import Message
 from cell_protocol.messages.lexicon import Lexicon
 from cell_protocol.player import PLAYER_INPUTS, Playable, Player
-from cell_protocol.roles import LEARNER, SERVICES
+from cell_protocol.roles import LEARNER, RECORDER, SERVICES
 from cell_protocol.settings import Settings
 
 DEMO = Path(__file__).resolve().parents[1] / "demo"
 
 Commands = dict[str, list[str]]
-"""By the name under which each joins the bus. One that begins with `cell` is run by this same Python."""
+"""By the name under which each joins the bus."""
+
+OUR_NAMES = (*SERVICES, RECORDER, "broker", "player", "launcher")
+
+
+def serve_command(name: str) -> list[str]:
+    return ["cell", "serve", name]
 
 
 def serve_commands(names: Iterable[str]) -> Commands:
-    return {name: ["cell", "serve", name] for name in names}
+    return {name: serve_command(name) for name in names}
 
 
 def play_command(corpus: str, cast: Iterable[str] = ()) -> list[str]:
@@ -53,15 +58,9 @@ def swaps_from(args: argparse.Namespace, roles: Sequence[str] = LEARNER) -> Comm
                 raise CellError(f"--{option} takes a name, an equals sign and a command, not {text!r}")
             if option == "replace" and name not in roles:
                 raise CellError(f"--replace: there is no role {name!r} here, only {', '.join(roles)}")
-            if option == "add" and name in (*SERVICES, "broker", "player", "launcher", "recorder"):
+            if option == "add" and name in OUR_NAMES:
                 raise CellError(f"--add: the name {name!r} is taken; --replace puts a command in a role")
     return swaps
-
-
-def start(supervisor: Supervisor, commands: Mapping[str, list[str]]) -> None:
-    for name, command in commands.items():
-        # -P keeps a folder named like one of our packages, in the user's own folder, from being imported.
-        supervisor.start(name, [sys.executable, "-P", "-m", *command] if command[0] == "cell" else command)
 
 
 @contextmanager
@@ -70,12 +69,16 @@ def launched(
 ) -> Iterator[Supervisor]:
     """Starts the commands. The gateway reports idle only with the `expected` members present."""
     address = address or free_address()
-    environment = {"CELL_SETTINGS": msgspec.json.encode(settings).decode(), "CELL_EXPECT": " ".join(expected)}
+    environment = {
+        "CELL_SETTINGS": msgspec.json.encode(settings).decode(),
+        "CELL_EXPECT": " ".join(expected),
+        "CELL_ADDED": " ".join(name for name in commands if name not in OUR_NAMES),
+    }
     with (
         announced(address, settings.memory) if "ltm" in commands else nullcontext(),
         Supervisor(address, environment) as supervisor,
     ):
-        start(supervisor, commands)
+        supervisor.start_all(commands)
         yield supervisor
 
 
@@ -84,20 +87,14 @@ def learn_on_bus(
     recordings: Sequence[Playable],
     swaps: Commands,
     on_message: Callable[[Message], None] = lambda _: None,
-    meanwhile: Callable[[Supervisor], None] = lambda _: None,
 ) -> Lexicon:
-    """`cell learn` with a process for each service. `on_message` sees each Recollection, Stored and Skipped."""
+    """`cell learn` with a process for each service. `on_message` sees what long-term memory says, and each skip."""
     commands = serve_commands(LEARNER) | swaps
     with (
         launched(settings, serve_commands(["broker"]) | commands) as supervisor,
         supervisor.join("player", PLAYER_INPUTS) as bus,
     ):
-
-        def watch() -> None:
-            supervisor.watch()
-            meanwhile(supervisor)
-
         rigs = [(rig, list(group)) for rig, group in groupby(recordings, lambda playable: playable.recording.rig)]
         for rig, group in rigs or [("", [])]:
-            lexicon = Player(bus, rig, cast=commands, on_message=on_message, meanwhile=watch).play(group)
+            lexicon = Player(bus, rig, cast=commands, on_message=on_message, meanwhile=supervisor.watch).play(group)
         return lexicon

@@ -18,7 +18,8 @@ PORTS = range(20_000, 32_000, 2)
 """Below those that systems give to outgoing connections, which could take one while the broker restarts."""
 
 
-def free_address() -> Address:
+def free_port() -> int:
+    """On loopback. The next is free too."""
     while True:
         port = random.SystemRandom().choice(PORTS)
         with socket.socket() as first, socket.socket() as second:
@@ -27,7 +28,11 @@ def free_address() -> Address:
                 second.bind(("127.0.0.1", port + 1))
             except OSError:
                 continue
-        return Address.parse(f"127.0.0.1:{port}")
+        return port
+
+
+def free_address() -> Address:
+    return Address.parse(f"127.0.0.1:{free_port()}")
 
 
 @contextmanager

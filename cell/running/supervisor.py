@@ -6,7 +6,7 @@ import subprocess
 import sys
 import time
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Self
 
 from cell.running import reaper
@@ -17,6 +17,7 @@ from cell_protocol.errors import CellError
 from cell_protocol.messages.base import Message
 from cell_protocol.messages.control import Heartbeat
 from cell_protocol.runner import CANNOT_START
+from cell_protocol.wire import Envelope
 
 log = logging.getLogger(__name__)
 
@@ -39,6 +40,8 @@ class Supervisor:
         self.heartbeats: dict[str, Heartbeat] = {}
         """The latest from each process."""
         self.restarts: Counter[str] = Counter()
+        self.on_heartbeat: Callable[[Envelope], None] = lambda _: None
+        """Sees those of other machines too."""
         self._commands: dict[str, Sequence[str]] = {}
         self._false_starts: Counter[str] = Counter()
         self._dead_epochs: set[str] = set()
@@ -50,9 +53,16 @@ class Supervisor:
         )
 
     def start(self, name: str, command: Sequence[str]) -> None:
+        """A command that begins with `cell` is run by this same Python."""
+        if command[0] == "cell":  # -P keeps a folder of the user's that is named like a package of ours from import
+            command = [sys.executable, "-P", "-m", *command]
         self._commands[name] = command
         self.processes[name] = Process(name, command, self.environment)
         self._tell_reaper()
+
+    def start_all(self, commands: Mapping[str, Sequence[str]]) -> None:
+        for name, command in commands.items():
+            self.start(name, command)
 
     def ready(self) -> bool:
         return all(process.ready for process in self.processes.values())
@@ -72,6 +82,7 @@ class Supervisor:
         while delivery := bus.receive(deadline - time.monotonic()):
             beat, name, epoch = delivery.message, delivery.envelope.producer, delivery.envelope.epoch
             assert isinstance(beat, Heartbeat)
+            self.on_heartbeat(delivery.envelope)
             if epoch == bus.epoch:  # our own heartbeat coming back is the broker's
                 name, self._echoed = "broker", time.monotonic()
             if name in self.processes and epoch not in self._dead_epochs and beat.state != "gone":

@@ -107,9 +107,9 @@ class Track:
     places: list[tuple[str, int, int]] = field(default_factory=list)
 
     def messages(self) -> Iterator[Message]:
-        """A recording that outlasted the recorder, as a live one does, is ended where the file ends."""
+        """Its readings come first, as from a corpus. One that outlasted the recorder is ended where the file ends."""
         latest: dict[str, Message] = {}
-        for topic, offset, size in self.places:
+        for topic, offset, size in sorted(self.places, key=lambda place: place[0] != Reading.topic):
             self.spool.seek(offset)
             latest[topic] = decode(topic, self.spool.read(size))[1]
             yield latest[topic]

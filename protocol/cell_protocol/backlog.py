@@ -1,56 +1,127 @@
-"""Live messages cannot be played again, so those bound for memory are kept by their producers and resent."""
+"""Live messages cannot be played again, so those bound for memory are kept at both ends until they are handled."""
 
+import itertools
+import math
+import time
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import msgspec
 
 from cell_protocol import wire
-from cell_protocol.bus import Bus, Delivery
+from cell_protocol.bus import HEARTBEAT_SECONDS, Bus, Delivery
 from cell_protocol.messages.base import Message
 from cell_protocol.messages.control import Resend
 
-KEPT = {"speech": 16, "scene": 600, "experience": 400}
+KEPT = {"speech": 16, "scene": 600, "reading": 6000, "experience": 400}
 """How many messages of each topic. The first two let a restarted stm rebuild its last minute."""
 
-RECOVERS = {"stm": {"speech", "scene"}, "ltm": {"experience"}}
+RECOVERS = {"stm": ("speech", "scene"), "ltm": ("reading", "experience")}
 """Who asks for them."""
 
-MAX_RESTARTS = 3
+MAX_DEATHS = 3
+"""Of consumers that were resent one message, before it is given up."""
 
 
-@dataclass
+@dataclass(eq=False)
 class Held:
     envelope: wire.Envelope
     buffers: list[wire.Frame]
     askers: set[str] = field(default_factory=set)
+    """The epochs that were resent it since one last said that it had handled it."""
 
 
 class Backlog:
+    """The producer's end."""
+
     def __init__(self, bus: Bus) -> None:
         self.bus = bus
         self.held: dict[str, deque[Held]] = {topic: deque(maxlen=size) for topic, size in KEPT.items()}
+        self._asked_for: set[str] = set()
 
     def publish(self, message: Message, cause: Delivery | None) -> None:
         held = self.held.get(message.topic)
         if held is None or (cause and cause.envelope.take):
             self.bus.publish(message, cause)
-        else:
-            envelope = self.bus.publish(message, cause, kept=len(held))
-            held.append(Held(envelope, [bytes(buffer) for buffer in wire.pack(message)[1:]]))
+            return
+        if len(held) == held.maxlen and message.topic in self._asked_for.intersection(RECOVERS["ltm"]):
+            self.bus.report(f"ltm has not taken the last {len(held)} {message.topic} messages; dropping the oldest")
+        envelope = self.bus.publish(message, cause, kept=len(held))
+        held.append(Held(envelope, [bytes(buffer) for buffer in wire.pack(message)[1:]]))
 
     def resend(self, request: Resend, asker: str) -> None:
         for topic in self.held.keys() & request.topics:
-            held = self.held[topic]
-            handled = request.received.get(f"{topic}/{self.bus.epoch}", 0)
-            while topic == "experience" and held and held[0].envelope.sequence <= handled:
-                held.popleft()  # stored; sent again, it could bring back what a user has had forgotten
-            if held and not handled:
-                held[0].askers.add(asker)
-                if len(held[0].askers) > MAX_RESTARTS:
-                    held.popleft()
-                    self.bus.health.lost += 1
-                    self.bus.report(f"gave up a {topic} message: its consumer died {MAX_RESTARTS} times over it")
-            for earlier, one in enumerate(held):
-                if one.envelope.sequence > handled:
-                    self.bus.send(topic, msgspec.structs.replace(one.envelope, kept=earlier), one.buffers)
+            self._asked_for.add(topic)
+            lacking = self._lacking(topic, request.received.get(f"{topic}/{self.bus.epoch}", 0))
+            if lacking and len(lacking[0].askers - {asker}) >= MAX_DEATHS:
+                self.held[topic].remove(lacking.pop(0))
+                self.bus.health.lost += 1
+                self.bus.report(f"gave up one {topic} message: its consumer died over it {MAX_DEATHS} times")
+            # Those that an earlier consumer died over go one at a time, so that only the guilty one is blamed again.
+            innocent = list(itertools.takewhile(lambda one: one.askers <= {asker}, lacking))
+            for earlier, one in enumerate(innocent or lacking[:1]):
+                one.askers.add(asker)
+                self.bus.send(topic, msgspec.structs.replace(one.envelope, kept=earlier), one.buffers)
+
+    def _lacking(self, topic: str, handled: int) -> list[Held]:
+        held = self.held[topic]
+        while topic in RECOVERS["ltm"] and held and held[0].envelope.sequence <= handled:
+            held.popleft()  # stored; sent again, it could bring back what a user has had forgotten
+        for one in held:
+            if one.envelope.sequence <= handled:
+                one.askers.clear()
+        return [one for one in held if one.envelope.sequence > handled]
+
+
+class Arrears:
+    """The consumer's end: it asks for what it has missed, and tries again what its service could not take yet."""
+
+    def __init__(self, bus: Bus, handle: Callable[[Delivery], object]) -> None:
+        self.bus, self.handle = bus, handle
+        bus.recovers = RECOVERS.get(bus.name, ())
+        self.waiting: dict[str, deque[Delivery]] = {topic: deque() for topic in bus.recovers}
+        self.due = 0.0 if bus.recovers else math.inf
+        """When `catch_up` should next be called."""
+
+    def covers(self, delivery: Delivery) -> bool:
+        return not delivery.envelope.take and delivery.message.topic in self.waiting
+
+    def receive(self, delivery: Delivery) -> None:
+        topic = delivery.message.topic
+        if waiting := self.waiting[topic]:
+            waiting.append(delivery)
+            if len(waiting) > KEPT[topic]:
+                waiting.popleft()
+                self.bus.health.lost += 1
+            return
+        self.handle(delivery)
+        if not delivery.envelope.kept:  # it may have been resent alone, with more to follow once we ask
+            self.due = 0.0
+
+    def postpone(self, delivery: Delivery, reason: str) -> None:
+        """The service has refused this message for now."""
+        topic = delivery.message.topic
+        self.waiting[topic].appendleft(delivery)
+        full = len(self.waiting[topic]) == KEPT[topic]
+        self.bus.report(f"{reason}. " + (f"The oldest {topic} is being dropped" if full else "Live input is waiting"))
+
+    def catch_up(self) -> None:
+        """Call it only with no message on its way in, or it would ask for what is about to arrive."""
+        self.due = time.monotonic() + HEARTBEAT_SECONDS
+        waited = self._count()
+        for waiting in self.waiting.values():
+            while before := len(waiting):
+                self.handle(waiting.popleft())
+                if len(waiting) == before:
+                    return  # without asking, which would tell the producers to let go
+        if waited:
+            self.bus.report(f"took the {waited} live messages that had been waiting")
+        self.bus.publish(Resend(topics=list(self.waiting), received=self.bus.received.of("")))
+
+    def close(self) -> None:
+        if waiting := self._count():
+            self.bus.report(f"ended with {waiting} live messages still waiting to be stored")
+
+    def _count(self) -> int:
+        return sum(map(len, self.waiting.values()))

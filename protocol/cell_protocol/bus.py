@@ -74,8 +74,10 @@ class Bus:
         self.health = Heartbeat()
         self.sent, self.received = Counts(), Counts()
         self.reconnections = 0
-        self.recovers: set[str] = set()
+        self.recovers: tuple[str, ...] = ()
         """Topics on which a gap is not passed over while the producer can still fill it."""
+        self.shared: dict[str, str] = {}
+        """The settings that others must have too."""
         self._totals: Counter[str] = Counter()
         self._next_beat = 0.0 if heartbeats else math.inf
         self._caught_up = time.monotonic()
@@ -140,6 +142,7 @@ class Bus:
             take=take,
             parent=f"{cause.stream}#{cause.envelope.sequence}" if cause else "",
             kept=kept,
+            shared=self.shared,
             body=msgspec.Raw(body),
         )
         self.send(message.topic, envelope, buffers)

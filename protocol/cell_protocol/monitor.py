@@ -15,6 +15,8 @@ from cell_protocol.roles import LEARNER
 SILENT_SECONDS = 5.0
 FORGET_SECONDS = 60.0
 """After which a silent member that is not expected, such as a player that was killed, is no longer listed."""
+MAX_EPOCHS = 1000
+"""Remembered, since a member that is killed says no farewell."""
 
 COUNTERS = ("received", "lost", "malformed", "failed", "skipped")
 
@@ -84,16 +86,17 @@ class Monitor:
             for earlier in (pulse for pulse in self._pulses.values() if pulse.name == name):
                 earlier.heartbeat.state = "gone"
             member.restarts += member.state != "starting"
-        before = self._pulses.get(epoch, Pulse(name, now, Heartbeat(), {}))
+        before = self._pulses.pop(epoch, Pulse(name, now, Heartbeat(), {}))
         for counter in COUNTERS:
             more = getattr(beat, counter) - getattr(before.heartbeat, counter)
             setattr(member, counter, getattr(member, counter) + more)
         sent = Counter(beat.sent) - Counter(before.heartbeat.sent)
         self._sent += sent
         rates = {topic: count / max(now - before.time, 1.0) for topic, count in sent.items()}
-        self._pulses[epoch] = Pulse(name, now, msgspec.structs.replace(beat), rates)
-        if beat.state == "gone":
-            del self._pulses[epoch]
+        if beat.state != "gone":
+            self._pulses[epoch] = Pulse(name, now, msgspec.structs.replace(beat), rates)
+        if len(self._pulses) > MAX_EPOCHS:
+            del self._pulses[next(iter(self._pulses))]
         member.state, member.lag, member.problem = "ready", beat.lag, beat.problem or member.problem
 
     def status(self, now: float | None = None) -> Status:

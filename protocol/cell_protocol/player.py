@@ -6,7 +6,7 @@ import secrets
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 from cell_protocol.bus import Bus
 from cell_protocol.errors import CellError
@@ -14,7 +14,7 @@ from cell_protocol.messages.base import Message, Recording
 from cell_protocol.messages.control import Cue, Progress
 from cell_protocol.messages.learning import Consolidate, Recall, Recollection, Skipped, Stored
 from cell_protocol.messages.lexicon import Lexicon, Refusal
-from cell_protocol.roles import LEARNER
+from cell_protocol.roles import LEARNER, RECORDER
 from cell_protocol.takes import Take
 
 log = logging.getLogger(__name__)
@@ -37,16 +37,6 @@ class Playable(Protocol):
 
     def messages(self) -> Iterable[Message]:
         """From the beginning, each time that it is called."""
-
-
-class Clip(NamedTuple):
-    """A recording whose messages are all at hand."""
-
-    recording: Recording
-    content: Sequence[Message]
-
-    def messages(self) -> Iterable[Message]:
-        return self.content
 
 
 class BrokenTakeError(Exception):
@@ -110,6 +100,8 @@ class Player:
             else:
                 self._tried.add(recording.id)
                 self._send(playable)
+                if self._holding:
+                    self._settle()
         self._settle()
         for recording in played.values():
             if recording.id not in self.stored and recording.id not in self.left_out:
@@ -136,7 +128,7 @@ class Player:
             self._uncued += 1
             if self._uncued == BATCH:
                 self._await_answers()
-                self._cue()
+                self._cue(self._holding)
 
     def _published(self, playable: Playable) -> Iterator[None]:
         """Yields after each message. A file that cannot be read to its end is left out."""
@@ -155,11 +147,16 @@ class Player:
         self.on_message(skipped)
 
     def _open_take(self) -> None:
-        self._take = Take(self.bus, secrets.token_hex(6))
-        self._sent: dict[str, int] = {}
-        self._round = -1
-        self._cue()
-        self._await_answers()
+        """The services' answers name any that were added. Those must see the take opened too, so it is done again."""
+        cued = None
+        while cued != self.cast:
+            cued = set(self.cast)
+            self._take = Take(self.bus, secrets.token_hex(6))
+            self._holding = not cued <= {*LEARNER, RECORDER}
+            self._sent: dict[str, int] = {}
+            self._round = -1
+            self._cue(self._holding)
+            self._await_answers()
 
     def _request(self, question: Recall | Consolidate) -> Message:
         self._reply: Message | None = None
@@ -170,19 +167,25 @@ class Player:
         return self._reply
 
     def _settle(self) -> None:
-        """Cue until a whole round passes in which nobody publishes: then nothing is on its way."""
+        """Returns with nothing on its way, and nothing held back."""
         self._await_answers()
+        if self._holding:
+            self._cue_until_quiet(hold=True)
+        self._cue_until_quiet(hold=False)
+
+    def _cue_until_quiet(self, hold: bool) -> None:
+        """Until a whole round passes in which nobody publishes."""
         while True:
-            self._cue()
+            self._cue(hold)
             self._await_answers()
             if self._sent == self._last_cue.sent:
                 return
 
-    def _cue(self) -> None:
+    def _cue(self, hold: bool) -> None:
         self._round += 1
         self._uncued = 0
         self._sent |= self.bus.sent.of(self._take.id)
-        self._last_cue = Cue(take=self._take.id, rig=self.rig, round=self._round, sent=dict(self._sent))
+        self._last_cue = Cue(take=self._take.id, rig=self.rig, round=self._round, sent=dict(self._sent), hold=hold)
         self._awaited = set(self.cast)
         self.bus.publish(self._last_cue)
 
@@ -218,6 +221,8 @@ class Player:
                     raise BrokenTakeError(f"{envelope.producer} {message.problem}")
                 self._awaited.remove(envelope.producer)
                 self._sent |= message.sent
+                if message.round == 0:
+                    self.cast.update(message.added)
         elif envelope.take == self._take.id and self._take.admits(delivery):
             self._note(message)
 

@@ -1,5 +1,6 @@
 """The one table of services: what runs each, and what it hears and says."""
 
+from operator import attrgetter
 from pkgutil import resolve_name
 from typing import NamedTuple
 
@@ -14,10 +15,15 @@ class Role(NamedTuple):
     entry_point: str
     inputs: tuple[type[Message], ...]
     outputs: tuple[type[Message], ...]
+    shares: tuple[str, ...] = ()
+    """The settings that our service of this role reads, and another does too."""
 
     def build(self, settings: Settings) -> Service:
         service: Service = resolve_name(self.entry_point)(settings)
         return service
+
+    def shared(self, settings: Settings) -> dict[str, str]:
+        return {name: str(attrgetter(name)(settings)) for name in self.shares}
 
 
 ROLES = {
@@ -30,7 +36,13 @@ ROLES = {
             (hearing.Features,),
             (hearing.Speech, hearing.Posteriors),
         ),
-        Role("vision", "cell_vision.service:VisionService", (seeing.Image,), (seeing.Scene, learning.Skipped)),
+        Role(
+            "vision",
+            "cell_vision.service:VisionService",
+            (seeing.Image,),
+            (seeing.Scene, learning.Skipped),
+            ("method",),
+        ),
         Role(
             "robot",
             "cell_robot.service:RobotService",
@@ -50,6 +62,7 @@ ROLES = {
             "cell_stm.service:StmService",
             (hearing.Speech, seeing.Scene, learning.Recollection),
             (learning.Experience, learning.Skipped),
+            ("method", "stm.size"),
         ),
         Role(
             "ltm",
@@ -74,6 +87,7 @@ ROLES = {
                 lexicon.Heard,
                 lexicon.Named,
             ),
+            ("method", "stm.size"),
         ),
     )
 }
@@ -83,3 +97,10 @@ LEARNER = ("audio", "phonemes", "vision", "stm", "ltm")
 
 SERVICES = (*ROLES, "gateway")
 """The gateway may hear and say anything, and has a loop of its own."""
+
+RECORDER = "recorder"
+
+
+def rig_member(settings: Settings) -> str:
+    """The name under which a rig joins the bus."""
+    return f"rig-{settings.rig.name}"

@@ -12,7 +12,7 @@ from contextlib import closing, contextmanager
 import msgspec
 
 from cell_protocol.address import Address
-from cell_protocol.backlog import RECOVERS, Backlog
+from cell_protocol.backlog import Arrears, Backlog
 from cell_protocol.bus import HEARTBEAT_SECONDS, Bus, Delivery
 from cell_protocol.errors import CellError
 from cell_protocol.logs import log_as
@@ -34,10 +34,10 @@ CANNOT_START = 78
 class Runner:
     def __init__(self, bus: Bus, service: Service) -> None:
         self.bus, self.service = bus, service
-        self.backlog = Backlog(bus)
+        self.backlog, self.arrears = Backlog(bus), Arrears(bus, self._call)
         self.takes: dict[str, Take] = {}
         """The current take of each rig."""
-        bus.recovers = RECOVERS.get(bus.name, set())
+        self.added = os.environ.get("CELL_ADDED", "").split()
 
     def run(self, stopped: Callable[[], bool] = lambda: False) -> None:
         for message in self.service.start():
@@ -45,18 +45,17 @@ class Runner:
         log.info("ready")
         period = self.service.period or math.inf
         next_tick = time.monotonic() if self.service.period else math.inf
-        next_ask = 0.0 if self.bus.recovers else math.inf
-        while not stopped():
-            now = time.monotonic()
-            if now >= next_tick:
-                self._call(None, now)
+        with closing(self.arrears):
+            while not stopped():
                 now = time.monotonic()
-                next_tick = max(next_tick + period, now)
-            if delivery := self.bus.receive(min(next_tick - now, next_ask - now, HEARTBEAT_SECONDS)):
-                self.dispatch(delivery)
-            elif now >= next_ask:  # only with nothing waiting, or we would ask for what is about to arrive
-                self.bus.publish(Resend(topics=sorted(self.bus.recovers), received=self.bus.received.of("")))
-                next_ask = now + HEARTBEAT_SECONDS
+                if now >= next_tick:
+                    self._call(None, now)
+                    now = time.monotonic()
+                    next_tick = max(next_tick + period, now)
+                if delivery := self.bus.receive(min(next_tick - now, self.arrears.due - now, HEARTBEAT_SECONDS)):
+                    self.dispatch(delivery)
+                elif now >= self.arrears.due:
+                    self.arrears.catch_up()
 
     def dispatch(self, delivery: Delivery) -> None:
         message = delivery.message
@@ -64,9 +63,11 @@ class Runner:
             self._answer(message)
         elif isinstance(message, Resend):
             self.backlog.resend(message, delivery.envelope.epoch)
+        elif self.arrears.covers(delivery):
+            self.arrears.receive(delivery)
         elif not delivery.envelope.take:
             self._call(delivery)
-        elif (take := self.take(delivery.envelope.take)) and take.admits(delivery):
+        elif (take := self.take(delivery.envelope.take)) and take.admits(delivery) and not take.holds(delivery):
             take.break_off(self._call(delivery))
 
     def take(self, name: str) -> Take | None:
@@ -75,22 +76,25 @@ class Runner:
     def _answer(self, cue: Cue) -> None:
         if cue.round == 0:
             self.takes.pop(cue.rig, None)
-            self.takes[cue.rig] = Take(self.bus, cue.take)
+            self.takes[cue.rig] = Take(self.bus, cue.take, holding=cue.hold and self.bus.name == "ltm")
             if len(self.takes) > MAX_RIGS:
                 del self.takes[next(iter(self.takes))]
         if take := self.take(cue.take):
             take.check(cue.sent)
-        problem = take.problem if take else "was restarted"
-        self.bus.publish(Progress(take=cue.take, round=cue.round, sent=self.bus.sent.of(cue.take), problem=problem))
+            for delivery in () if cue.hold else take.release():
+                take.break_off(self._call(delivery))
+        sent, problem = self.bus.sent.of(cue.take), take.problem if take else "was restarted"
+        self.bus.publish(Progress(take=cue.take, round=cue.round, sent=sent, problem=problem, added=self.added))
 
     def _call(self, cause: Delivery | None, now: float = 0.0) -> str:
         """Handle a message, or tick if there is none. Returns what went wrong: no message ends a service."""
         try:
+            if cause:
+                cause.envelope.check_agreement(self.bus.shared)
             for message in self.service.handle(cause.message) if cause else self.service.tick(now):
                 self.backlog.publish(message, cause)
                 if isinstance(message, Refusal) and cause and hasattr(cause.message, "recording"):
-                    self.bus.health.failed += 1  # for a live recording, nobody else is waiting to hear of it
-                    self.bus.report(message.reason)
+                    self._note_refusal(cause, message)
         except Exception as error:
             reason = str(error) if isinstance(error, CellError) else describe(error)
             problem = f"failed on {cause.message.topic if cause else 'a tick'}: {reason}"
@@ -100,6 +104,14 @@ class Runner:
                 self.bus.publish(Refusal(request=request, reason=f"{self.bus.name} {problem}"), cause)
             return problem
         return ""
+
+    def _note_refusal(self, cause: Delivery, refusal: Refusal) -> None:
+        """For a live recording, nobody else is waiting to hear of it."""
+        if refusal.temporary and self.arrears.covers(cause):
+            self.arrears.postpone(cause, refusal.reason)
+        else:
+            self.bus.health.failed += 1
+            self.bus.report(refusal.reason)
 
 
 def describe(error: Exception) -> str:
@@ -131,12 +143,17 @@ def serve(
     *,
     settings: Settings | None = None,
     address: Address | None = None,
+    shared: dict[str, str] | None = None,
 ) -> None:
-    """Be the service `name` until the process is told to end. A role's name implies its inputs."""
+    """Be the service `name` until the process is told to end. A role's name implies its inputs.
+
+    It fails on the messages of any service that has other values for the settings in `shared`.
+    """
     with as_process(name):
         kinds: list[type[Message]] = [*(ROLES[name].inputs if inputs is None else inputs), Cue, Resend]
         # Joining first lets messages queue while a model loads.
         with Bus(name, kinds, address) as bus, closing(build(settings or settings_from_environment())) as service:
+            bus.shared = shared or {}
             Runner(bus, service).run()
 
 

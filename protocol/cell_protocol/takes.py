@@ -1,14 +1,21 @@
 """A take is one attempt at playing files. A service handles an unbroken beginning of it, and nothing after."""
 
+import itertools
+from collections.abc import Iterator
+
 from cell_protocol.bus import Bus, Delivery
+
+HELD = ("reading", "experience")
+"""What long-term memory holds back for the added services' sake, in the order in which it then takes them."""
 
 
 class Take:
     """One member's check that it has missed nothing of a take."""
 
-    def __init__(self, bus: Bus, take: str) -> None:
-        self.bus, self.id = bus, take
+    def __init__(self, bus: Bus, take: str, holding: bool = False) -> None:
+        self.bus, self.id, self.holding = bus, take, holding
         self.problem = ""
+        self._held: list[Delivery] = []
         self._reconnections = bus.reconnections
 
     def break_off(self, problem: str) -> None:
@@ -21,6 +28,18 @@ class Take:
             if delivery.missed == delivery.envelope.sequence - 1:  # the bus took this for joining late
                 self.bus.health.lost += delivery.missed
         return not self.problem
+
+    def holds(self, delivery: Delivery) -> bool:
+        """Whether the message has been put by until `release`."""
+        if held := self.holding and delivery.message.topic in HELD:
+            self._held.append(delivery)
+        return held
+
+    def release(self) -> Iterator[Delivery]:
+        """In an order that does not depend on which service was quicker, and only while the take is whole."""
+        held, self._held = self._held, []
+        held.sort(key=lambda delivery: (HELD.index(delivery.message.topic), delivery.envelope.producer))
+        return itertools.takewhile(lambda _: not self.problem, held)
 
     def check(self, sent: dict[str, int]) -> None:
         """Find losses at the end of a stream, which no later message gives away."""

@@ -1,7 +1,7 @@
 """Structures to frames and back: a msgpack header, then one raw buffer for each array."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, TypeVar
 
 import msgspec
@@ -59,8 +59,18 @@ class Envelope(msgspec.Struct, kw_only=True):
     """That message's stream, `#`, and its sequence number."""
     kept: Count = 0
     """How many of the messages just before this one the sender can still resend."""
+    shared: dict[Name, Name] = {}
+    """Settings of the sender that its consumers must have too, such as `method`. Fail on it if yours differ."""
     body: msgspec.Raw
     """The message's own fields."""
+
+    def check_agreement(self, ours: Mapping[str, str]) -> None:
+        for name, theirs in self.shared.items():
+            if ours.get(name, theirs) != theirs:
+                raise CellError(
+                    f"{self.producer} runs with {name} = {theirs}, but this machine with {ours[name]}; "
+                    "give every machine the same"
+                )
 
 
 def pack(value: object) -> list[Frame]:

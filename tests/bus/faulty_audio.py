@@ -13,6 +13,8 @@ FAULT = sys.argv[1]
 
 class Faulty(AudioService):
     def handle(self, message):
+        if FAULT == "careless" and message.recording.live:
+            return
         for features in super().handle(message):
             if FAULT == "never-ends":
                 features = msgspec.structs.replace(features, last=False)

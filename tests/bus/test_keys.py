@@ -58,10 +58,10 @@ def test_a_bus_beyond_loopback_needs_keys(capsys, tmp_path):
 def test_two_hosts_whose_clocks_disagree_survive_a_partition(keys, tmp_path):
     isolated = ["unshare", "--user", "--map-root-user", "--net"]
     probe = [*isolated, "unshare", "--time", "ip", "link", "add", "near", "type", "veth", "peer", "far"]
-    if not shutil.which("unshare") or subprocess.run(probe, capture_output=True).returncode:
-        pytest.skip("needs network and time namespaces")
+    if not all(map(shutil.which, ("unshare", "faketime"))) or subprocess.run(probe, capture_output=True).returncode:
+        pytest.skip("needs faketime, and network and time namespaces")
     command = [*isolated, sys.executable, "-m", "tests.bus.two_hosts", str(keys), str(tmp_path)]
     result = json.loads(subprocess.check_output(command, cwd=Path(__file__).parents[2], timeout=600))
     assert result["stored_at_partition"] < result["stored"] == result["recordings"]
-    assert result["same_lexicon"]
+    assert result["same_lexicon"] and result["days_behind"] == 400
     assert result["restarts"] == 0

@@ -1,17 +1,21 @@
-"""Live rigs, with the real short-term memory."""
+"""Live rigs, with the real memories."""
+
+from contextlib import closing
 
 import msgspec
+import numpy as np
+import pytest
 
-from cell_protocol.backlog import MAX_RESTARTS, Backlog
+from cell_protocol.backlog import KEPT, Backlog
 from cell_protocol.bus import Bus
 from cell_protocol.messages.base import Recording
 from cell_protocol.messages.control import Resend
 from cell_protocol.messages.hearing import Speech
-from cell_protocol.messages.learning import Experience
+from cell_protocol.messages.learning import Experience, Pair, Stored
 from cell_protocol.messages.seeing import Scene, Sighting, ViewSet
 from cell_protocol.roles import ROLES
 from cell_protocol.settings import Settings, StmSettings
-from tests.bus.helpers import serving
+from tests.bus.helpers import eventually, serving
 from tests.protocol.test_wire import CHANNEL, UTTERANCE
 
 RIGS = [Recording(id=name, rig=name, live=True) for name in ("kitchen", "playroom")]
@@ -52,13 +56,29 @@ def test_two_rigs_are_not_mixed_and_lose_nothing_to_a_restart_of_stm(address):
     assert seen == {"kitchen:0": ["kitchen"], "playroom:0": ["playroom"]}
 
 
-def test_a_message_that_kills_its_consumer_each_time_is_given_up(address):
-    with Bus("stm", [], address) as bus:
-        backlog = Backlog(bus)
-        for rig in RIGS:
-            backlog.publish(Experience(recording=rig), None)
-        for restart in range(MAX_RESTARTS + 1):
-            assert len(backlog.held["experience"]) == 2
-            backlog.resend(Resend(topics=["experience"], received={}), asker=str(restart))
-    assert [held.envelope.sequence for held in backlog.held["experience"]] == [2]
-    assert bus.health.lost == 1 and "gave up" in bus.health.problem
+@pytest.mark.parametrize("room", [400, 2])
+def test_what_a_full_disk_refuses_is_stored_in_order_once_there_is_room(address, tmp_path, monkeypatch, room):
+    monkeypatch.setitem(KEPT, "experience", room)
+    role, rig = ROLES["ltm"], RIGS[0]
+    with (
+        closing(role.build(Settings(memory=str(tmp_path / "m.sqlite"), method="recur"))) as service,
+        Bus("stm", [Stored], address) as bus,
+    ):
+        full, add_pair = True, service.memory.add_pair
+
+        def add_if_room(*pair):  # SQLite's own limit, set on the service's thread
+            service.memory.db.execute(f"PRAGMA max_page_count = {1 if full else 10**6}")
+            return add_pair(*pair)
+
+        service.memory.add_pair = add_if_room
+        with serving("ltm", service, role.inputs, address) as ltm:
+            for number in range(4):
+                utterance = msgspec.structs.replace(UTTERANCE, id=str(number), sound=np.zeros(50_000, np.int16))
+                bus.publish(Experience(recording=rig, pair=Pair(utterance=utterance, view_sets=[])))
+            eventually(lambda: ltm.health.received == 4 and ("dropped" if room < 4 else "wait") in ltm.health.problem)
+            assert "disk is full" in ltm.health.problem
+            full = False
+            eventually(lambda: "had been waiting" in ltm.health.problem)
+        stored = [name for (name,) in service.memory.db.execute("SELECT id FROM utterances ORDER BY number")]
+    assert stored == list("0123")[-room:]
+    assert (ltm.health.lost, ltm.health.failed) == (4 - len(stored), 0)

@@ -1,5 +1,7 @@
 import shutil
+import sqlite3
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -7,8 +9,7 @@ import pytest
 from cell.cli import main
 from cell.corpus import read_corpus
 from cell.running.launcher import learn_on_bus
-from cell_protocol.messages.seeing import Reading
-from cell_protocol.roles import ROLES
+from cell_protocol.roles import SERVICES
 from cell_protocol.settings import Settings
 from tests.bus.helpers import small_corpus
 
@@ -25,23 +26,30 @@ def leave_logging_alone(monkeypatch):
     monkeypatch.setattr("cell.commands.conform.log_as", lambda _: None)
 
 
-@pytest.mark.parametrize("role", ROLES)
+@pytest.mark.parametrize("role", SERVICES)
 def test_each_of_our_services_conforms(role):
     assert main(["conform", role, "--", "cell", "serve", role]) == 0
 
 
 @pytest.mark.parametrize(
-    ("fault", "complaint"),
+    ("fault", "complaints"),
     [
-        ("never-ends", "must say `last`"),
-        ("not-a-number", "rasta holds NaN"),
-        ("random", "different output"),
-        ("careless", "went on handling a take"),
+        ("never-ends", ["must say `last`"]),
+        ("not-a-number", ["rasta holds NaN"]),
+        ("random", ["different output"]),
+        ("careless", ["went on handling a take", "live stream: it gave no features"]),
     ],
 )
-def test_a_service_that_is_broken_on_purpose_is_told_how(fault, complaint, capsys):
+def test_a_service_that_is_broken_on_purpose_is_told_how(fault, complaints, capsys):
     assert main(["conform", "audio", "--", sys.executable, str(Path(__file__).parent / "faulty_audio.py"), fault]) == 1
-    assert complaint in capsys.readouterr().out
+    report = capsys.readouterr().out
+    assert all(complaint in report for complaint in complaints)
+
+
+def test_a_gateway_that_is_broken_on_purpose_is_told_how(capsys):
+    assert main(["conform", "gateway", "--", sys.executable, str(Path(__file__).parent / "faulty_gateway.py")]) == 1
+    listing, idling, guarding = (line for line in capsys.readouterr().out.splitlines() if line.startswith("WRONG"))
+    assert "not ['e1']" in listing and "while a member was `playing`" in idling and "not 403" in guarding
 
 
 def test_a_command_that_never_joins_does_not_conform(capsys):
@@ -56,12 +64,9 @@ def test_the_javascript_service_conforms():
 
 @needs_node
 def test_the_examples_take_a_real_place_in_the_pipeline(tmp_path):
-    rows, witness = read_corpus(small_corpus(tmp_path, 8)), []
-
-    def listen(supervisor):
-        witness[:] = [supervisor.heartbeats.get("brightness")]
-
+    rows, memory = read_corpus(small_corpus(tmp_path, 8)), tmp_path / "m.sqlite"
     swaps = {"vision": JAVASCRIPT, "brightness": [sys.executable, str(EXAMPLES / "brightness.py")]}
-    lexicon = learn_on_bus(Settings(memory=str(tmp_path / "m.sqlite"), method="paper"), rows, swaps, meanwhile=listen)
+    lexicon = learn_on_bus(Settings(memory=str(memory), method="paper"), rows, swaps)
     assert lexicon.entries and {entry.channel for entry in lexicon.entries} == {"colour"}  # ours would give shape
-    assert witness[0].sent[Reading.topic] > 0
+    with closing(sqlite3.connect(memory)) as db:
+        assert db.execute("SELECT count(DISTINCT recording) FROM readings").fetchone() == (8,)

@@ -1,10 +1,9 @@
-"""The player and the runner, with two toy services whose result shows any loss, repeat or change of order."""
+"""The player and the runner, with toy services."""
 
 import random
 import time
 from contextlib import ExitStack, contextmanager
 
-import numpy as np
 import pytest
 
 from cell_protocol import player
@@ -13,66 +12,22 @@ from cell_protocol.errors import CellError
 from cell_protocol.messages.base import Recording
 from cell_protocol.messages.control import Cue, Resend
 from cell_protocol.messages.hearing import Sound
-from cell_protocol.messages.learning import Consolidate, Experience, Hypothesis, Recall, Recollection, Stored
-from cell_protocol.messages.lexicon import Lexicon, Refusal
-from cell_protocol.player import PLAYER_INPUTS, Clip, Player
+from cell_protocol.messages.seeing import Reading
+from cell_protocol.player import PLAYER_INPUTS, Player
 from cell_protocol.service import Service
 from tests.bus.helpers import eventually, serving
-
-
-def chunk(recording, number, last=False):
-    return Sound(
-        recording=recording, start=number, rate=8000, samples=np.zeros(0, np.float32), first=not number, last=last
-    )
-
-
-def clips(count, chunks):
-    recordings = [Recording(id=f"r{number}") for number in range(count)]
-    return [Clip(one, [chunk(one, number, number == chunks - 1) for number in range(chunks)]) for one in recordings]
-
-
-class Relay(Service):
-    poison = ()
-
-    def handle(self, sound):
-        if sound.recording.id in self.poison:
-            raise ValueError("poison")
-        hypothesis = Hypothesis(utterance=str(int(sound.start)), start=0, end=1)
-        yield Experience(recording=sound.recording, hypotheses=[hypothesis], last=sound.last)
-
-
-class Store(Service):
-    def __init__(self):
-        self.kept, self.whole, self.full = {}, [], False
-
-    def handle(self, message):
-        if isinstance(message, Recall):
-            yield Recollection(request=message.request, rig=message.rig, recordings=self.whole, recent=[])
-        elif isinstance(message, Consolidate):
-            yield Lexicon(request=message.request, method="toy", entries=[], utterances=len(self.kept))
-        elif self.full:
-            yield Refusal(request=message.recording.id, reason="the disk is full")
-        else:
-            self.kept.setdefault((message.recording.id, int(message.hypotheses[0].utterance)))
-            self.whole += [message.recording.id] * message.last
-            yield Stored(recording=message.recording, utterances=0, until=0, last=message.last)
-
-
-STORE_INPUTS = [Recall, Consolidate, Experience]
+from tests.bus.toys import LIVE, STORE_INPUTS, Clip, Relay, Store, chunk, clips, everything
+from tests.protocol.test_wire import CHANNEL
 
 
 @contextmanager
 def stage(address, relay, store, **options):
     with (
-        serving("relay", relay, [Sound], address) as first,
+        serving("audio", relay, [Sound], address) as first,
         serving("ltm", store, STORE_INPUTS, address) as second,
         Bus("player", PLAYER_INPUTS, address) as bus,
     ):
-        yield Player(bus, cast=["relay", "ltm"], patience=60, **options), [first, second, bus]
-
-
-def everything(count, chunks, but=()):
-    return [(f"r{number}", at) for number in range(count) for at in range(chunks) if number not in but]
+        yield Player(bus, cast=["audio", "ltm"], patience=60, **options), [first, second, bus]
 
 
 def lose(bus, should):
@@ -129,7 +84,7 @@ def test_a_recording_that_always_fails_is_left_out_and_its_neighbours_are_not(ad
     with stage(address, relay, store) as (playing, _):
         playing.play(clips(20, 2))
     assert list(store.kept) == everything(20, 2, but=[3])
-    assert list(playing.left_out) == ["r3"] and "relay failed on sound: ValueError: poison" in playing.left_out["r3"]
+    assert list(playing.left_out) == ["r3"] and "audio failed on sound: ValueError: poison" in playing.left_out["r3"]
 
 
 def test_playing_stops_when_everything_fails(address):
@@ -163,18 +118,62 @@ def test_services_may_start_after_the_player_and_restart_under_it(address):
     with ExitStack() as stack, ExitStack() as relay, Bus("player", PLAYER_INPUTS, address) as bus:
         steps = [
             (0, lambda: stack.enter_context(serving("ltm", store, STORE_INPUTS, address))),
-            (0, lambda: relay.enter_context(serving("relay", Relay(None), [Sound], address))),
+            (0, lambda: relay.enter_context(serving("audio", Relay(None), [Sound], address))),
             (50, relay.close),
-            (50, lambda: relay.enter_context(serving("relay", Relay(None), [Sound], address))),
+            (50, lambda: relay.enter_context(serving("audio", Relay(None), [Sound], address))),
         ]
 
         def meanwhile():
             if steps and len(store.kept) >= steps[0][0]:
                 steps.pop(0)[1]()
 
-        Player(bus, cast=["relay", "ltm"], patience=60, meanwhile=meanwhile).play(clips(10, 20))
+        Player(bus, cast=["audio", "ltm"], patience=60, meanwhile=meanwhile).play(clips(10, 20))
     assert list(store.kept) == everything(10, 20)
-    assert "relay was restarted" in bus.health.problem
+    assert "audio was restarted" in bus.health.problem
+
+
+@pytest.mark.parametrize("dies", [False, True])
+def test_a_slow_added_sense_is_stored_whole_and_ahead_of_the_utterances(address, monkeypatch, dies):
+    """The player is not told of it, and hears of it from the other services."""
+    monkeypatch.setenv("CELL_ADDED", "sense")
+    monkeypatch.setattr(player, "CUE_AGAIN_SECONDS", 0.1)
+
+    class Sense(Service):
+        def handle(self, sound):
+            time.sleep(0.01)
+            yield Reading(recording=sound.recording, time=sound.start, channel=CHANNEL)
+
+    class Noting(Store):
+        def handle(self, message):
+            if isinstance(message, Reading):
+                return self.kept.setdefault((message.recording.id, f"reading {message.time:g}")) or ()
+            return super().handle(message)
+
+    store = Noting()
+    with (
+        serving("audio", Relay(None), [Sound], address),
+        serving("ltm", store, [*STORE_INPUTS, Reading], address),
+        Bus("player", PLAYER_INPUTS, address) as bus,
+        ExitStack() as stack,
+    ):
+        sense = stack.enter_context(serving("sense", Sense(None), [Sound], address))
+
+        def meanwhile():
+            if dies and len(store.whole) == 2 and not bus.health.failed and sense.health.state != "gone":
+                stack.close()
+                stack.enter_context(serving("sense", Sense(None), [Sound], address))
+
+        Player(bus, cast=["audio", "ltm"], patience=60, meanwhile=meanwhile).play(clips(5, 2))
+    assert list(store.kept) == [(f"r{n}", part) for n in range(5) for part in ("reading 0", "reading 1", 0, 1)]
+    assert bus.health.failed == dies
+
+
+def test_a_service_fails_on_what_was_made_with_other_settings(address):
+    store = Store()
+    with stage(address, Relay(None), store) as (playing, (relay, ltm, _)):
+        relay.shared, ltm.shared = {"method": "cell"}, {"method": "paper", "stm.size": "5"}
+        playing.play(clips(1, 1))
+    assert not store.kept and "audio runs with method = cell, but this machine with paper" in playing.left_out["r0"]
 
 
 def test_a_newer_player_on_the_rig_ends_the_older(address):
@@ -187,12 +186,9 @@ def test_a_newer_player_on_the_rig_ends_the_older(address):
             playing.play(clips(10, 20))
 
 
-LIVE = Recording(id="live", live=True)
-
-
 def test_live_experience_survives_a_restart_of_ltm_and_what_it_had_is_not_sent_again(address):
     before, after = Store(), Store()
-    with serving("relay", Relay(None), [Sound], address) as relay, Bus("rig", [], address) as rig:
+    with serving("audio", Relay(None), [Sound], address) as relay, Bus("rig", [], address) as rig:
         with serving("ltm", before, STORE_INPUTS, address), Bus("witness", [Resend], address) as witness:
             rig.publish(chunk(LIVE, 0))
             eventually(lambda: witness.receive(30).message.received)  # ltm has said what it has handled

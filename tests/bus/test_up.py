@@ -1,6 +1,7 @@
 """The real services, each in its process."""
 
 import json
+import re
 import socket
 import subprocess
 import sys
@@ -13,12 +14,16 @@ import pytest
 from cell.cli import main
 from cell.corpus import read_corpus
 from cell.running import tape
+from cell.running.conformance.examples import as_live
 from cell.running.launcher import DEMO
 from cell.running.locating import running_bus
 from cell_lab.soak import soak
+from cell_protocol.bus import Bus
 from cell_protocol.errors import CellError
-from cell_protocol.settings import Settings
-from tests.bus.helpers import eventually, small_corpus
+from cell_protocol.service import Service
+from tests.bus.helpers import eventually, serving, small_corpus
+
+IDLER = "from cell_protocol import runner, service; runner.serve('ltm', service.Service)"
 
 
 @contextmanager
@@ -55,6 +60,11 @@ def test_the_demo_over_the_bus_gives_the_lexicon_of_cell_learn_and_so_does_its_r
         assert main(["health", "--memory", memory, "ltm"]) == 0
         assert main(["up", "--memory", memory]) == 1
         assert "one writer" in capsys.readouterr().err
+
+        with Bus("rig", [], running_bus(memory), heartbeats=False) as rig:  # the replay has a live stream to match too
+            for message in as_live(read_corpus(DEMO)[:1]):
+                rig.publish(message)
+            eventually(lambda: get("/status")["utterances"] > status["utterances"] + 1)
     assert (status["lost"], status["malformed"], status["failed"]) == (0, 0, 0)
     assert not any(child.is_running() for child in children)
     assert running_bus(memory) is None
@@ -66,7 +76,8 @@ def test_the_demo_over_the_bus_gives_the_lexicon_of_cell_learn_and_so_does_its_r
 
     replay = [sys.executable, "-m", "cell", "replay", "run.mcap", "--memory", "again.sqlite"]
     replay += ["--replace", f"stm={sys.executable} -m cell serve stm"]
-    assert "is the same as" in subprocess.run(replay, cwd=tmp_path, capture_output=True, text=True, check=True).stderr
+    said = subprocess.run(replay, cwd=tmp_path, capture_output=True, text=True, check=True).stderr
+    assert int(re.search(r"is the same as the recorded one, after (\d+)", said)[1]) > status["utterances"] + 1
 
     whole = (tmp_path / "run.mcap").read_bytes()
     (tmp_path / "cut.mcap").write_bytes(whole[: len(whole) // 2])
@@ -75,9 +86,25 @@ def test_the_demo_over_the_bus_gives_the_lexicon_of_cell_learn_and_so_does_its_r
 
 
 def test_a_few_seeded_faults_leave_the_lexicon_as_it_was(tmp_path):
-    runs = list(soak(read_corpus(small_corpus(tmp_path, 12)), Settings(method="paper"), faults=4, seed=0))
+    runs = list(soak(str(small_corpus(tmp_path, 12)), "paper", faults=4, seed=0))
     assert sum(faults.total() for faults, _ in runs) == 4
     assert all(same for _, same in runs)
+
+
+@pytest.mark.parametrize(
+    ("shared", "options", "complaint"),
+    [
+        ({"method": "paper"}, [], "ltm runs with method = paper, but this machine with cell"),
+        ({}, ["--replace", f'ltm={sys.executable} -c "{IDLER}"'], "ltm runs on another machine too"),
+    ],
+)
+def test_a_machine_that_does_not_fit_the_bus_is_told_so(address, tmp_path, shared, options, complaint):
+    command = [sys.executable, "-m", "cell", "up", "--join", address.publish.removeprefix("tcp://")]
+    command += options or ["--only", "vision"]
+    with serving("ltm", Service(None), [], address) as hub:
+        hub.shared = shared
+        guest = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=120)
+    assert guest.returncode == 1 and complaint in guest.stderr
 
 
 def test_a_file_that_is_no_recording_is_named(tmp_path):

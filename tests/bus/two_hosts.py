@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 from cell.corpus import read_corpus
@@ -15,7 +16,12 @@ from cell_protocol.settings import Settings
 from tests.bus.helpers import eventually, small_corpus
 
 PARTITION_SECONDS = 30
-SECOND_HOST = """echo; read go; ip link set lo up; ip address add 10.0.0.2/24 dev far; ip link set far up; exec "$@" """
+SECOND_HOST = """
+export LD_PRELOAD="$(faketime -m -f +0 printenv LD_PRELOAD)"
+export FAKETIME=-400d FAKETIME_DONT_FAKE_MONOTONIC=1 NO_FAKE_STAT=1
+"$1" -c 'import time; print(time.time())'
+read go; ip link set lo up; ip address add 10.0.0.2/24 dev far; ip link set far up; exec "$@"
+"""
 
 
 def ip(command):
@@ -31,7 +37,7 @@ def main(keys, folder):
     elsewhere = ["unshare", "--net", "--time", "--monotonic=86400", "sh", "-c", SECOND_HOST, "sh", sys.executable]
     with subprocess.Popen([*elsewhere, *up.split()], stdin=subprocess.PIPE, stdout=subprocess.PIPE, cwd=folder) as far:
         try:
-            far.stdout.readline()
+            days_behind = round((time.time() - float(far.stdout.readline())) / 86400)
             ip(f"link add near type veth peer far netns {far.pid}")
             for command in ("address add 10.0.0.1/24 dev near", "link set near up", "link set lo up"):
                 ip(command)
@@ -39,7 +45,7 @@ def main(keys, folder):
         finally:
             far.terminate()
     same = expected.entries and report.pop("lexicon").entries == expected.entries
-    print(json.dumps(report | {"recordings": 12, "same_lexicon": bool(same)}))
+    print(json.dumps(report | {"recordings": 12, "days_behind": days_behind, "same_lexicon": bool(same)}))
 
 
 def learn_across_a_partition(hub, folder, far):

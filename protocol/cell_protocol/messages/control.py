@@ -42,6 +42,8 @@ class Cue(Control, kw_only=True):
     round: int
     sent: dict[str, int]
     """For each stream of the take, how many messages are known to have been published before this cue."""
+    hold: bool = False
+    """An added service may have more to say of the recording under way: see [Added services](#added-services)."""
 
 
 class Progress(Control, kw_only=True):
@@ -54,6 +56,8 @@ class Progress(Control, kw_only=True):
     """For each of the service's own streams, how many messages it has published in the take."""
     problem: str = ""
     """Why the service ignores the rest of the take. Empty while all is well."""
+    added: list[str] = []
+    """The services in `CELL_ADDED`, which the player must wait for too."""
 
 
 class Resend(Control, kw_only=True):

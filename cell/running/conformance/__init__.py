@@ -1,0 +1,1 @@
+"""The checks of `cell conform`: what protocol/README.md asks of a service."""

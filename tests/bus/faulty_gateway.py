@@ -1,0 +1,19 @@
+"""The gateway, broken on purpose in three ways."""
+
+from cell_gateway import guard, server
+from cell_protocol import monitor
+from cell_protocol.messages.lexicon import Lexicon
+from cell_protocol.runner import settings_from_environment
+
+guard.Guard._check_site = lambda *_: None
+Lexicon.listed = lambda self, top=None: self.entries[:top]
+status = monitor.Monitor.status
+
+
+def always_idle(self):
+    (result := status(self)).idle = True
+    return result
+
+
+monitor.Monitor.status = always_idle
+server.serve(settings_from_environment())
