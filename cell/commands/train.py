@@ -9,7 +9,7 @@ from pathlib import Path
 import torch
 
 from cell.terminal import progress, tracked
-from cell_lab.training.aligner import align_recording, read_dictionary, read_transcripts
+from cell_lab.training.aligner import align_recording, check_dictionary, read_dictionary, read_transcripts
 from cell_lab.training.alignments import AlignedRecording, AudioIndex, read_alignments
 from cell_lab.training.corpus import Corpus
 from cell_lab.training.trainer import Recipe, train
@@ -87,6 +87,7 @@ def gather(args: argparse.Namespace, aligner: PhonemeModel) -> list[AlignedRecor
     recordings = read_alignments(args.alignments, audio, args.tier)
     if args.transcripts:
         dictionary = read_dictionary(args.dictionary)
+        check_dictionary(dictionary, aligner.phonemes, args.dictionary)
         transcripts = {
             path: words for file in args.transcripts for path, words in read_transcripts(file, audio).items()
         }

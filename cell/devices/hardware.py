@@ -12,6 +12,7 @@ from cell.devices.microphone import PortAudioMicrophone
 from cell_protocol import runner
 from cell_protocol.errors import CellError
 from cell_protocol.messages.base import Message
+from cell_protocol.roles import rig_member
 from cell_protocol.service import Service
 from cell_protocol.settings import RigSettings, Settings
 
@@ -50,4 +51,4 @@ class RealRig(Service):
 
 
 def serve(settings: Settings) -> None:
-    runner.serve(f"rig-{settings.rig.name}", RealRig, rig.INPUTS, settings=settings)
+    runner.serve(rig_member(settings), RealRig, rig.INPUTS, settings=settings)

@@ -97,7 +97,7 @@ def wav_bytes(samples: Array, rate: int = SAMPLE_RATE) -> bytes:
 
 @contextmanager
 def _track(file: File, start: float, end: float | None, max_seconds: float) -> Iterator[_Track]:
-    reader = _sndfile_track if _suits_sndfile(file) else _ffmpeg_track
+    reader = _sndfile_track if _suits_sndfile(file, start) else _ffmpeg_track
     with reader(file, start, end) as track:
         if not MIN_RATE <= track.rate <= MAX_RATE:
             raise MediaError(file, f"has a rate of {track.rate:,} Hz, outside {MIN_RATE:,} to {MAX_RATE:,}")
@@ -107,12 +107,16 @@ def _track(file: File, start: float, end: float | None, max_seconds: float) -> I
         yield track
 
 
-def _suits_sndfile(file: File) -> bool:
-    """libsndfile seeks to the sample and decodes Opus at the recorded rate, but it guesses an MP3's length."""
+def _suits_sndfile(file: File, start: float) -> bool:
+    """libsndfile seeks to the sample and decodes Opus at the recorded rate.
+
+    But it guesses an MP3's length, and cannot seek in the GSM of a dictation machine.
+    """
     with opened(file) as stream:
         try:
             with _sndfile(file, stream) as sound:
-                return bool(sound.format != "MP3" and 0 < sound.frames < 2**62)
+                unfit = sound.format == "MP3" or (sound.subtype == "GSM610" and start > 0)
+                return bool(not unfit and 0 < sound.frames < 2**62)
         except soundfile.SoundFileError:
             return False
 

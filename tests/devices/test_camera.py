@@ -11,14 +11,7 @@ import pytest
 
 from cell.devices import camera, plugged
 from cell.devices.camera import OpenCvCamera, without_secrets
-
-
-def eventually(check, seconds=30):
-    deadline = time.monotonic() + seconds
-    while not (result := check()):
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-    return result
+from tests.bus.helpers import eventually
 
 
 class RedStream(BaseHTTPRequestHandler):

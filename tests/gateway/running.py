@@ -2,6 +2,7 @@
 
 import socket
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 
 import httpx
@@ -30,13 +31,21 @@ def gateway(settings, address, **client_options):
             thread.join()
 
 
+def close_together(stacks):
+    """A service takes up to a second to notice that it should stop."""
+    with ThreadPoolExecutor(len(stacks)) as threads:
+        list(threads.map(ExitStack.close, stacks))
+
+
 @contextmanager
 def system(settings):
     with ExitStack() as stack:
         address = stack.enter_context(local_bus())
-        for name in (*LEARNER, "robot"):
-            service = stack.enter_context(closing(ROLES[name].build(settings)))
-            stack.enter_context(serving(name, service, ROLES[name].inputs, address))
+        members = {name: ExitStack() for name in (*LEARNER, "robot")}
+        stack.callback(close_together, members.values())
+        for name, member in members.items():
+            service = member.enter_context(closing(ROLES[name].build(settings)))
+            member.enter_context(serving(name, service, ROLES[name].inputs, address))
         client = stack.enter_context(gateway(settings, address))
         client.settings = settings
         eventually(lambda: client.get("/status").json()["idle"])

@@ -27,6 +27,7 @@ def error(samples, expected):
         ("a.wav", 8_000, 1, "PCM_U8"),
         ("a.wav", 44_100, 2, "PCM_24"),
         ("a.wav", 48_000, 6, "FLOAT"),
+        ("a.wav", 8_000, 1, "GSM610"),
         ("a.flac", 22_050, 2, "PCM_16"),
         ("a.ogg", 16_000, 1, "OPUS"),
         ("a.ogg", 16_000, 1, "VORBIS"),

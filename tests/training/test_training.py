@@ -114,10 +114,13 @@ def test_the_command_makes_weights_and_never_overwrites(speech, capsys, monkeypa
     monkeypatch.setattr("cell.commands.train.CPU_STREAMS", 2)
     soundfile.write(speech / "two.wav", np.zeros(8000), 8000)
     (speech / "text").write_text("two Go!\n")
-    (speech / "words").write_text("go G OW\n")
+    (speech / "words").write_text("go G OW1\n")
     weights = speech / "mine.safetensors"
     sources = ["--audio", speech, "--alignments", speech, "--transcripts", speech / "text"]
     command = list(map(str, ["train", weights, *sources, "--dictionary", speech / "words", "--steps", 1, "--cpu"]))
+    assert main(command) == 1
+    assert "such as 'OW1'" in capsys.readouterr().err
+    (speech / "words").write_text("go G OW\n")
     assert main(command) == 0
     assert {"ã", "ʃ"} <= set(PhonemeModel.load(weights).phonemes)
     assert main(command) == 1

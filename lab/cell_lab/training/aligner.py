@@ -1,6 +1,7 @@
 """Forced alignment: phoneme times for speech that has only a transcript."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
 from pathlib import Path
@@ -32,6 +33,18 @@ def read_dictionary(path: Path) -> Dictionary:
     for word, *phonemes in filter(None, map(str.split, read_text(path).splitlines())):
         dictionary.setdefault(re.sub(r"\(\d+\)$", "", word.casefold()), []).append(phonemes)
     return dictionary
+
+
+def check_dictionary(dictionary: Dictionary, phonemes: Sequence[str], source: Path) -> None:
+    """In another notation, nearly every word would be taken for unknown speech, and teach nothing."""
+    ways = [way for word in dictionary.values() for way in word]
+    foreign = [symbols for way in ways if (symbols := set(way).difference(phonemes))]
+    if len(foreign) > len(ways) / 2:
+        commonest = Counter(symbol for symbols in foreign for symbol in sorted(symbols)).most_common(1)[0][0]
+        raise CellError(
+            f"{source}: most words have symbols that the starting weights lack, such as {commonest!r}. "
+            f"Leave out stress marks and probabilities, and use only {' '.join(phonemes[1:])}"
+        )
 
 
 def read_transcripts(source: Path, audio: AudioIndex) -> dict[Path, list[str]]:

@@ -9,6 +9,7 @@ from cell_lab.world.lesson import Lesson
 from cell_lab.world.world import World
 from cell_protocol import runner
 from cell_protocol.messages.base import Message
+from cell_protocol.roles import rig_member
 from cell_protocol.service import Service
 from cell_protocol.settings import Settings
 
@@ -37,4 +38,4 @@ class Simulation(Service):
 
 
 def serve(settings: Settings) -> None:
-    runner.serve(f"rig-{settings.rig.name}", Simulation, rig.INPUTS, settings=settings)
+    runner.serve(rig_member(settings), Simulation, rig.INPUTS, settings=settings)
