@@ -3,6 +3,7 @@
 import argparse
 import logging
 
+from cell import options
 from cell.corpus import read_corpus
 from cell.running.locating import add_bus_arguments, bus_from
 from cell_protocol.bus import Bus
@@ -15,8 +16,8 @@ log = logging.getLogger(__name__)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("corpus", metavar="CORPUS", help="a manifest, a folder with manifest.csv, or a video")
-    parser.add_argument("--pace", metavar="NAME", action="append", default=[], help="wait for this added service too")
+    options.add_corpus(parser)
+    parser.add_argument("--pace", metavar="NAME", action="append", default=[], help="wait for this service too")
     parser.add_argument(
         "--stay",
         action="store_true",

@@ -1,7 +1,9 @@
 """A run's messages in an MCAP file: a channel for each topic, and each message a msgpack array of its frames."""
 
+import functools
 import itertools
 import logging
+import os
 import struct
 import tempfile
 import time
@@ -62,7 +64,7 @@ def new_tape(path: Path) -> Iterator[Writer]:
     names = itertools.chain([path], (path.with_stem(f"{path.stem}-{number}") for number in itertools.count(2)))
     path = next(name for name in names if not name.exists())
     try:
-        with path.open("xb") as file:
+        with open(path, "xb", opener=functools.partial(os.open, mode=0o600)) as file:  # it holds people's voices
             log.info("writing %s", path)
             writer = Writer(file)
             writer.start(library="cell")

@@ -14,11 +14,22 @@ from cell_protocol.bus import HEARTBEAT_SECONDS, Bus, Delivery
 from cell_protocol.messages.base import Message
 from cell_protocol.messages.control import Resend
 
-KEPT = {"speech": 16, "scene": 600, "reading": 6000, "experience": 400}
-"""How many messages of each topic. The first two let a restarted stm rebuild its last minute."""
+KEPT = {"sound": 600, "features": 600, "speech": 16, "scene": 600, "reading": 6000, "experience": 400}
+"""How many messages of each topic. Pictures are not kept: resending them would swamp a network."""
 
-RECOVERS = {"stm": ("speech", "scene"), "ltm": ("reading", "experience")}
+RECOVERS = {
+    "audio": ("sound",),
+    "phonemes": ("features",),
+    "stm": ("speech", "scene"),
+    "ltm": ("reading", "experience"),
+}
 """Who asks for them."""
+
+HISTORY = RECOVERS["stm"]
+"""Kept even once they are handled, so that a restarted stm can rebuild its last minute."""
+
+MAX_STREAMS_LISTED = 256
+"""In one request. Each question to `hear` leaves a stream of sound behind."""
 
 MAX_DEATHS = 3
 """Of consumers that were resent one message, before it is given up."""
@@ -66,8 +77,8 @@ class Backlog:
 
     def _lacking(self, topic: str, handled: int) -> list[Held]:
         held = self.held[topic]
-        while topic in RECOVERS["ltm"] and held and held[0].envelope.sequence <= handled:
-            held.popleft()  # stored; sent again, it could bring back what a user has had forgotten
+        while topic not in HISTORY and held and held[0].envelope.sequence <= handled:
+            held.popleft()  # sent again, it would count twice, or bring back what a user has had forgotten
         for one in held:
             if one.envelope.sequence <= handled:
                 one.askers.clear()
@@ -96,7 +107,7 @@ class Arrears:
                 self.bus.health.lost += 1
             return
         self.handle(delivery)
-        if not delivery.envelope.kept:  # it may have been resent alone, with more to follow once we ask
+        if not delivery.envelope.kept:  # its producer can let go of it, and may have more to resend once we ask
             self.due = 0.0
 
     def postpone(self, delivery: Delivery, reason: str) -> None:
@@ -117,7 +128,8 @@ class Arrears:
                     return  # without asking, which would tell the producers to let go
         if waited:
             self.bus.report(f"took the {waited} live messages that had been waiting")
-        self.bus.publish(Resend(topics=list(self.waiting), received=self.bus.received.of("")))
+        latest = list(self.bus.received.of("").items())[-MAX_STREAMS_LISTED:]
+        self.bus.publish(Resend(topics=list(self.waiting), received=dict(latest)))
 
     def close(self) -> None:
         if waiting := self._count():

@@ -201,6 +201,23 @@ def test_live_experience_survives_a_restart_of_ltm_and_what_it_had_is_not_sent_a
     assert list(after.kept) == [("live", 1), ("live", 2), ("live", 3)]
 
 
+def test_live_sound_survives_a_restart_of_audio(address):
+    class Rig(Service):
+        period, count = 0.05, 0
+
+        def tick(self, now):
+            self.count += 1
+            yield chunk(LIVE, self.count)
+
+    rig, store = Rig(None), Store()
+    with serving("ltm", store, STORE_INPUTS, address), serving("rig", rig, [], address):
+        for goal in (5, 10):
+            with serving("audio", Relay(None), [Sound], address):
+                eventually(lambda goal=goal: len(store.kept) > goal)
+            eventually(lambda: rig.count > len(store.kept) + 3)
+    assert [number for _, number in store.kept] == list(range(1, len(store.kept) + 1))
+
+
 def test_a_live_gap_is_filled_in_order_on_a_kept_topic_and_counted_on_any_other(address):
     store, sounds, experiences = Store(), iter(range(1000)), iter(range(1000))
     with stage(address, Relay(None), store) as (_, (relay, ltm, rig)):

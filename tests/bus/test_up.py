@@ -79,6 +79,7 @@ def test_the_demo_over_the_bus_gives_the_lexicon_of_cell_learn_and_so_does_its_r
     said = subprocess.run(replay, cwd=tmp_path, capture_output=True, text=True, check=True).stderr
     assert int(re.search(r"is the same as the recorded one, after (\d+)", said)[1]) > status["utterances"] + 1
 
+    assert not (tmp_path / "run.mcap").stat().st_mode & 0o077
     whole = (tmp_path / "run.mcap").read_bytes()
     (tmp_path / "cut.mcap").write_bytes(whole[: len(whole) // 2])
     with tape.loaded(tmp_path / "cut.mcap") as (tracks, _):
