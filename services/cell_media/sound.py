@@ -6,7 +6,7 @@ import math
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import BinaryIO, NamedTuple
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 import numpy as np
 import soundfile
@@ -15,8 +15,13 @@ from numpy.typing import NDArray
 
 from cell_media.files import File, MediaError, check_length, container, opened, origin, resumed, seek
 from cell_media.limits import MAX_CHANNELS, MAX_RATE, MAX_SECONDS, MIN_RATE
+from cell_media.remainders import check_no_remainder
 from cell_protocol.messages.base import SAMPLE_RATE, Array, Recording
 from cell_protocol.messages.hearing import Sound
+
+if TYPE_CHECKING:
+    from av import AudioStream
+    from av.container import InputContainer
 
 SOUND_SUFFIXES = {".wav", ".flac", ".aiff", ".mp3", ".m4a", ".opus", ".ogg"}
 CHUNK_SECONDS = 10
@@ -24,6 +29,8 @@ _RUN_UP = 0.5
 """Seconds decoded before a span, since a compressed frame depends on those before it."""
 _JITTER = 0.05
 """Timestamps that are off by less than this many seconds mark no gap."""
+_CANCELLED = 0.01
+"""Two channels whose mean keeps less than this share of the left one's power are in opposite phase."""
 
 
 class _Track(NamedTuple):
@@ -31,7 +38,7 @@ class _Track(NamedTuple):
     channels: int
     duration: float | None
     blocks: Iterator[Array]
-    """Mono, from the start of the span on, without gaps."""
+    """As `_mixes` gives them, from the start of the span on, without gaps."""
     guessed: bool = False
     """The duration may be no more than an estimate from the bit rate."""
 
@@ -47,7 +54,7 @@ def sound_messages(
     """The sound from `start` to `end`. Times count from the start of the file."""
     with _track(file, start or 0.0, end, max_seconds) as track:
         position = round((start or 0.0) * track.rate)
-        chunks = _chunks(track.blocks, CHUNK_SECONDS * track.rate)
+        chunks = _mono(_chunks(track.blocks, CHUNK_SECONDS * track.rate), track.rate)
         chunk: Array | None = next(chunks, np.zeros(0, np.float32))
         first = True
         while chunk is not None:
@@ -97,6 +104,8 @@ def wav_bytes(samples: Array, rate: int = SAMPLE_RATE) -> bytes:
 
 @contextmanager
 def _track(file: File, start: float, end: float | None, max_seconds: float) -> Iterator[_Track]:
+    if not start:  # it may read the whole file, so the rows that cut one rely on `sound_duration` having done it
+        check_no_remainder(file)
     reader = _sndfile_track if _suits_sndfile(file, start) else _ffmpeg_track
     with reader(file, start, end) as track:
         if not MIN_RATE <= track.rate <= MAX_RATE:
@@ -145,7 +154,7 @@ def _sndfile_track(file: File, start: float, end: float | None) -> Iterator[_Tra
                 if not len(block):
                     raise MediaError(file, f"is damaged: its sound stops at {position / rate:.1f} s")
                 position += len(block)
-                yield _mono(block.T)
+                yield _mixes(block.T, sound.channels == 2)
 
         try:
             yield _Track(rate, sound.channels, sound.frames / rate, blocks())
@@ -164,10 +173,11 @@ def _ffmpeg_track(file: File, start: float, end: float | None) -> Iterator[_Trac
         stream = next((audio for audio in media.streams.audio if audio.codec_context is not None), None)
         if stream is None:
             raise MediaError(file, "has sound in a format that cannot be decoded")
-        rate = stream.rate
+        rate, stereo = stream.rate, stream.channels == 2
 
         def timed_blocks() -> Iterator[tuple[int | None, Array]]:
             seek(media, stream, start - _RUN_UP)
+            position: int | None = 0
             # A resampler takes one format only, and a broadcast or joined file may change it midway.
             for _, frames in itertools.groupby(media.decode(stream), lambda f: (f.format.name, f.layout.name, f.rate)):
                 resampler = av.AudioResampler("fltp", rate=rate)
@@ -175,12 +185,23 @@ def _ffmpeg_track(file: File, start: float, end: float | None) -> Iterator[_Trac
                     for part in resampler.resample(frame):
                         position = None if part.time is None else round((part.time - origin(media)) * rate)
                         check_length(file, (position or 0) / rate, MAX_SECONDS)
-                        yield position, _mono(part.to_ndarray())
+                        yield position, _mixes(part.to_ndarray(), stereo)
+            if position is not None and position / rate + _RUN_UP < start < _promised(media, stream) - _RUN_UP:
+                raise MediaError(file, f"is cut short: its sound stops before {start:g} s, though its header goes on")
 
         stop = math.inf if end is None else round(end * rate)
         blocks = _span(timed_blocks(), round(start * rate), stop, rate)
         duration = media.duration / 1e6 if media.duration else None
         yield _Track(rate, stream.channels, duration, blocks, guessed=media.format.name in ("mp3", "aac"))
+
+
+def _promised(media: "InputContainer", stream: "AudioStream") -> float:
+    """Seconds that the sound is sure to last in a whole file. It may well end before its video does."""
+    if "mov" in media.format.name and stream.duration and stream.time_base:
+        return float(stream.duration * stream.time_base)
+    if "matroska" in media.format.name and len(media.streams) == 1:
+        return (media.duration or 0) / 1e6 - origin(media)
+    return 0.0
 
 
 def _span(timed_blocks: Iterable[tuple[int | None, Array]], start: int, stop: float, rate: int) -> Iterator[Array]:
@@ -192,7 +213,7 @@ def _span(timed_blocks: Iterable[tuple[int | None, Array]], start: int, stop: fl
         position = position or 0
         expected = position + len(block)
         while (gap := int(min(position - done, stop - done, rate))) > 0:
-            yield np.zeros(gap, np.float32)
+            yield np.zeros((gap, block.shape[1]), np.float32)
             done += gap
         if done >= stop:
             return
@@ -201,9 +222,19 @@ def _span(timed_blocks: Iterable[tuple[int | None, Array]], start: int, stop: fl
         yield block
 
 
-def _mono(channels: Array) -> Array:
-    mono: Array = channels[0] if len(channels) == 1 else channels.mean(axis=0, dtype=np.float32)
-    return mono
+def _mixes(channels: Array, stereo: bool) -> Array:
+    """A column with the mean of the channels and, for stereo, another with the left channel."""
+    mean: Array = channels[0] if len(channels) == 1 else channels.mean(axis=0, dtype=np.float32)
+    return np.stack([mean, channels[0]]).T if stereo else mean[:, None]
+
+
+def _mono(chunks: Iterable[Array], rate: int) -> Iterator[Array]:
+    """The mean of the channels, or the left one where they cancel, as they do if a cable is wired the wrong way."""
+    opposed = False
+    for chunk in chunks:
+        if chunk.shape[1] == 2 and len(chunk) >= rate / 10:  # a few last samples may cancel by chance
+            opposed = bool(chunk[:, 0].var() < _CANCELLED * chunk[:, 1].var())
+        yield np.ascontiguousarray(chunk[:, int(opposed)])
 
 
 def _chunks(blocks: Iterable[Array], size: int) -> Iterator[Array]:

@@ -8,6 +8,7 @@ import pillow_heif
 import pytest
 
 from cell_media.pictures import image_messages
+from cell_media.stills import read_still
 from cell_protocol.errors import CellError
 from cell_protocol.messages.base import Recording
 from tests.media.making import corner_picture, encode, save_views, sweep
@@ -86,3 +87,67 @@ def test_bad_pictures_name_their_cause(tmp_path):
     for name, cause in (causes | {"sound.m4a": "no video", "none": "does not exist"}).items():
         with pytest.raises(CellError, match=f"{name}: .*{cause}"):
             decode(tmp_path / name)
+
+
+RAMP = np.tile(np.arange(256), (4, 1))
+
+
+def tiff(*pages, **options):
+    first, *rest = map(PIL.Image.fromarray, pages)
+    first.save(file := io.BytesIO(), "TIFF", save_all=True, append_images=rest, **options)
+    return file
+
+
+def retagged(file, tag, old, new):
+    before, after = (struct.pack("<HHIH", tag, 3, 1, value) for value in (old, new))
+    assert file.getvalue().count(before) == 1
+    return io.BytesIO(file.getvalue().replace(before, after))
+
+
+def test_deep_grey_is_read_at_its_scale():
+    scales = [(1, "f4"), (255, "f4"), (65_535, "f4"), (255, "i4"), (65_535, "i4"), (2**31 - 1, "i4")]
+    files = [tiff((RAMP / 255 * white).round(6).astype(kind)) for white, kind in scales]
+    unsigned = retagged(tiff((RAMP << 24).astype("u4").view("i4")), 339, 2, 1)
+    negative = retagged(tiff((65_535 - RAMP * 257).astype("u2")), 262, 1, 0)
+    left, right = RAMP[:, ::2], RAMP[:, 1::2]
+    packed = np.stack([left, right >> 4, right << 4], -1).astype("u1").tobytes().ljust(2 * RAMP.size)
+    twelve_bits = retagged(tiff(np.frombuffer(packed, "u2").reshape(RAMP.shape)), 258, 16, 12)
+    for file in (*files, unsigned, negative, twelve_bits):
+        assert np.array_equal(decode(file)[0].pixels[..., 0], RAMP)
+    assert not decode(tiff(np.zeros((4, 4), "f4")))[0].pixels.any()
+
+
+def test_deep_grey_of_unclear_scale_is_refused():
+    for values in (RAMP.astype("u2") * 16, RAMP.astype("f4") / 50, RAMP.astype("f4") - 128, np.full((4, 4), np.nan)):
+        with pytest.raises(CellError, match="unclear what is white"):
+            decode(tiff(values))
+
+
+def test_a_tiff_may_have_a_preview_but_no_second_page():
+    picture = corner_picture()
+    assert np.array_equal(decode(tiff(picture, picture[::4, ::4, 0]))[0].pixels, picture)
+    with pytest.raises(CellError, match="several pages"):
+        decode(tiff(picture, picture))
+
+
+def test_tiffs_that_would_be_garbled_or_unknown_name_their_cause(tmp_path):
+    deep = tiff(corner_picture()).getvalue().replace(struct.pack("<3H", 8, 8, 8), struct.pack("<3H", 16, 16, 16))
+    with pytest.raises(CellError, match="a plane for each colour"):
+        decode(retagged(io.BytesIO(deep), 284, 1, 2))
+    (tmp_path / "a.tif").write_bytes(retagged(tiff(RAMP.astype("f4")), 258, 32, 64).getvalue())
+    with pytest.raises(CellError, match="64-bit grey"):
+        decode(tmp_path / "a.tif")
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_damaged_tiff_gives_a_picture_or_a_clear_error():
+    clean = np.frombuffer(tiff(corner_picture(4, 4), corner_picture(2, 2)).getvalue(), np.uint8)
+    random, refused = np.random.default_rng(0), 0
+    for _ in range(300):
+        damaged = clean.copy()
+        damaged[random.integers(len(clean), size=2)] = random.integers(256, size=2)
+        try:
+            assert read_still(io.BytesIO(damaged.tobytes())).shape[2] == 3
+        except CellError:
+            refused += 1
+    assert refused

@@ -7,7 +7,7 @@ import soundfile
 from cell_media.sound import sound_duration, sound_messages, wav_bytes
 from cell_protocol.errors import CellError
 from cell_protocol.messages.base import Recording
-from tests.media.making import encode, sweep
+from tests.media.making import corner_picture, encode, sweep
 
 RECORDING = Recording(id="r")
 
@@ -130,3 +130,62 @@ def test_spans_of_one_mp3_share_one_scan_and_do_not_depend_on_each_other(tmp_pat
     for start, expected in zip(starts, alone, strict=True):
         assert np.allclose(decode(path, start, start + 1)[1], expected, atol=1e-6)
     assert len(opened) == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "subtype"), [("a.ogg", "VORBIS"), ("a.ogg", "OPUS"), ("a.flac", "PCM_16"), ("a.wav", "PCM_16")]
+)
+def test_files_joined_end_to_end_are_refused(tmp_path, monkeypatch, name, subtype):
+    soundfile.write(tmp_path / name, sweep(1, 16_000), 16_000, subtype)
+    one = (tmp_path / name).read_bytes()
+    monkeypatch.setattr("cell_media.remainders._BLOCK", len(one))  # the joint falls at the edge of a block
+    for read in (sound_duration, decode):
+        with pytest.raises(CellError, match="joined end to end"):
+            read(io.BytesIO(one + one))
+
+
+def test_two_streams_side_by_side_are_no_joined_ogg(tmp_path):
+    import av
+
+    path = encode(tmp_path / "a.opus", sweep(1, 48_000), codec="libopus")
+    with av.open(path) as one, av.open(tmp_path / "two.ogg", "w") as two:
+        streams = [two.add_stream_from_template(one.streams[0]) for _ in range(2)]
+        for packet in one.demux():
+            for stream in streams if packet.size else ():
+                copy = av.Packet(bytes(packet))
+                copy.pts, copy.dts, copy.time_base, copy.stream = packet.pts, packet.dts, packet.time_base, stream
+                two.mux(copy)
+    assert len(decode(tmp_path / "two.ogg")[1]) == pytest.approx(48_000, abs=1000)
+
+
+def test_a_wav_is_heard_whole_or_refused_whatever_its_header_says():
+    clean = wav_bytes((sweep(2, 16_000) * 32_767).astype(np.int16))
+
+    def declaring(size):
+        return io.BytesIO(clean[:40] + size.to_bytes(4, "little") + clean[44:])
+
+    with pytest.raises(CellError, match="32,000 bytes past the length in its header"):
+        decode(declaring(32_000))
+    text = b"cover art " * 2000
+    tails = [b"LIST" + len(text).to_bytes(4, "little") + text, b"ID3\4" + text, bytes(20_000), b"\1" * 128]
+    for file in (*map(declaring, (0, 99_000, 2**32 - 1)), *(io.BytesIO(clean + tail) for tail in tails)):
+        assert np.array_equal(decode(file)[1], decode(io.BytesIO(clean))[1])
+
+
+def test_a_span_in_the_lost_part_of_a_file_is_refused(tmp_path):
+    whole = encode(tmp_path / "a.webm", sweep(8, 48_000), codec="libopus").read_bytes()
+    cut = io.BytesIO(whole[: len(whole) // 2])
+    assert len(decode(cut, 1, 2)[1]) == 48_000
+    with pytest.raises(CellError, match="cut short"):
+        decode(cut, 6, 7)
+    for name in ("a.mp4", "a.mkv"):  # whole, but its sound ends before its video
+        video = encode(tmp_path / name, sweep(1, 48_000), frames=[(time, corner_picture()) for time in range(8)])
+        assert not len(decode(video, 4, 5)[1])
+
+
+@pytest.mark.parametrize("name", ["a.wav", "a.mp3"])
+@pytest.mark.parametrize(("right", "heard"), [(-1, 1), (-0.9, 1), (-0.5, 0.25), (0, 0.5)])
+def test_stereo_is_averaged_unless_it_cancels(tmp_path, name, right, heard):
+    sound = sweep(10.01, 16_000)
+    soundfile.write(tmp_path / name, np.stack([sound, right * sound], 1), 16_000)
+    assert error(decode(tmp_path / name)[1][: len(sound)], heard * sound) < 0.02
