@@ -22,4 +22,4 @@ def run(args: argparse.Namespace) -> None:
         Bus(RECORDER, [*RECORDED, Cue], bus_from(args), patience=60) as bus,
         new_tape(args.file) as writer,
     ):
-        Recorder(bus, writer).run()
+        Recorder(bus, writer).record()

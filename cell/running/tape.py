@@ -4,6 +4,7 @@ import functools
 import itertools
 import logging
 import os
+import signal
 import struct
 import tempfile
 import time
@@ -20,6 +21,7 @@ from mcap.stream_reader import StreamReader
 from mcap.writer import Writer
 
 from cell_protocol import wire
+from cell_protocol.address import HIGH_WATER_MARK
 from cell_protocol.bus import Bus, Delivery
 from cell_protocol.catalogue import MESSAGES
 from cell_protocol.errors import CellError
@@ -45,6 +47,17 @@ class Recorder(Runner):
         super().__init__(bus, Service(Settings()))
         self.writer = writer
         self.channels = {kind.topic: writer.register_channel(kind.topic, ENCODING, schema_id=0) for kind in RECORDED}
+
+    def record(self) -> None:
+        """Until SIGTERM or SIGINT, which cut no message in half and lose none that has arrived."""
+        endings: list[int] = []
+        for ending in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(ending, lambda number, _: endings.append(number))
+        self.run(lambda: bool(endings))
+        for _ in range(HIGH_WATER_MARK):
+            if not (delivery := self.bus.receive(0)):
+                break
+            self.dispatch(delivery)
 
     def dispatch(self, delivery: Delivery) -> None:
         if isinstance(delivery.message, Cue):
