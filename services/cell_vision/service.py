@@ -96,7 +96,7 @@ class VisionService(Service):
             return True
         views = self._remembered.pop(name, None)
         if views is None:
-            views = self.eye.views(pixels, name)
+            views = [self.eye.describe(view, pixels) for view in self.eye.views(pixels, name)]
         self._remembered[name] = views
         _trim(self._remembered, STILLS_REMEMBERED)
         if views:

@@ -50,7 +50,7 @@ class Tracker:
                 track.name = digest(f"{track.latest.id} {time}".encode())[:10]
             if track.name is not None:
                 sightings.append(track.sighting(track.name))
-                if view_set := track.news(track.name, self._eye, at_once=last):
+                if view_set := track.news(track.name, at_once=last):
                     view_sets.append(view_set)
         return sightings, view_sets
 
@@ -67,7 +67,7 @@ class Tracker:
         for row, view in enumerate(views):
             if row in pairs:
                 self._tracks[pairs[row]].see(time, elapsed, view, pixels)
-            present.append(self._tracks[pairs[row]] if row in pairs else Track(time, view, pixels))
+            present.append(self._tracks[pairs[row]] if row in pairs else Track(self._eye, time, view, pixels))
         for track in self._tracks:
             if track not in present:
                 track.miss(elapsed)

@@ -17,20 +17,24 @@ _RECENT_PAST = 2.0  # seconds over which persistence and tracking are judged
 
 
 class Track:
-    def __init__(self, time: float, view: View, pixels: Array) -> None:
+    def __init__(self, eye: Eye, time: float, view: View, pixels: Array) -> None:
+        self._eye = eye
         self.name: str | None = None
         """Given once it has proved to be more than a glitch."""
         self.born = self.last_seen = time
         self.latest = view
-        self.views = [view]
-        self._portrait = (view, pixels)
+        self._begin_views(view, pixels)
         self._path = motion.Path()
         self._path.add(time, view)
         self._persistence = 0.1
         self._tracking = centredness(view)
-        self._has_new_views = True
         self._reviewed_at = -math.inf
         self._reported_manner: Array | None = None
+
+    def _begin_views(self, view: View, pixels: Array) -> None:
+        self.views = [self._eye.describe(view, pixels)]
+        self._portrait = (view, pixels)
+        self._has_new_views = True
 
     def see(self, time: float, elapsed: float, view: View, pixels: Array) -> None:
         self.last_seen, self.latest = time, view
@@ -38,9 +42,9 @@ class Track:
         self._persistence += _weight(elapsed) * (1 - self._persistence)
         self._tracking += _weight(elapsed) * (centredness(view) - self._tracking)
         if view.whole and not self.views[0].whole:  # it has come fully into view: forget the parts
-            self.views, self._portrait, self._has_new_views = [view], (view, pixels), True
+            self._begin_views(view, pixels)
         elif view.whole == self.views[0].whole and len(self.views) < MOST_VIEWS and self._is_new(view):
-            self.views.append(view)
+            self.views.append(self._eye.describe(view, pixels))
             self._has_new_views = True
             if view.area > self._portrait[0].area:
                 self._portrait = (view, pixels)
@@ -54,7 +58,7 @@ class Track:
             name, self.latest, salience=standing_out, persistence=self._persistence, tracking=self._tracking
         )
 
-    def news(self, name: str, eye: Eye, at_once: bool) -> ViewSet | None:
+    def news(self, name: str, at_once: bool) -> ViewSet | None:
         """A view-set spread over all that has been seen, if there are new views or the object moves in a new way."""
         if self.last_seen - self._reviewed_at < _BETWEEN_SETS and not at_once:
             return None
@@ -68,7 +72,7 @@ class Track:
         spread = np.linspace(0, len(self.views) - 1, min(len(self.views), VIEWS_IN_SET)).round().astype(int)
         view, pixels = self._portrait
         more = [] if manner is None else [motion.channel(manner)]
-        return eye.view_set(name, [self.views[index] for index in spread], portrait(pixels, view), *more)
+        return self._eye.view_set(name, [self.views[index] for index in spread], portrait(pixels, view), *more)
 
     def _is_new(self, view: View) -> bool:
         return bool((unlikeness(view, self.views) > _NEW_VIEW).any())

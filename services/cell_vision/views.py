@@ -36,6 +36,8 @@ class View:
 
     id: str
     values: dict[str, Array]
+    """Its row on each channel. Only `shape` is here until `Eye.describe` has added the rest."""
+    packed_mask: Array
     looks: tuple[Array, Array]
     """Its shades and its shape, as unit vectors: what the object is known again by."""
     box: tuple[slice, slice]
@@ -64,6 +66,15 @@ class Eye:
         """Largest first."""
         return [self._view(f"{picture_id}.{n}", pixels, *found) for n, found in enumerate(self.find_objects(pixels))]
 
+    def describe(self, view: View, pixels: Array) -> View:
+        """Add its other channels. Most of a video's views repeat an earlier one, and never need them."""
+        height, width = pixels.shape[:2]
+        mask = np.unpackbits(view.packed_mask, count=height * width).reshape(height, width)
+        for descriptor in self.descriptors:
+            if descriptor.name not in view.values:
+                view.values[descriptor.name] = descriptor.describe(pixels, mask)
+        return view
+
     def view_set(self, name: str, views: Sequence[View], picture: bytes, *more: Channel) -> ViewSet:
         ids = [view.id for view in views]
         channels = [
@@ -75,7 +86,7 @@ class Eye:
         return ViewSet(id=identity, object=name, views=ids, channels=[*channels, *more], picture=picture)
 
     def _view(self, name: str, pixels: Array, mask: Array, held: bool) -> View:
-        values = {descriptor.name: descriptor.describe(pixels, mask) for descriptor in self.descriptors}
+        shape = next(each for each in self.descriptors if each.name == "shape").describe(pixels, mask)
         height, width = mask.shape
         box = box_around(mask)
         moments = cv2.moments(mask[box])
@@ -84,8 +95,9 @@ class Eye:
         difference = np.subtract(cv2.mean(pixels[box], mask[box]), cv2.mean(pixels)) / max(1 - area, 0.1)
         return View(
             id=name,
-            values=values,
-            looks=(fingerprint(pixels, mask), unit(values["shape"])),
+            values={"shape": shape},
+            packed_mask=np.packbits(mask),
+            looks=(fingerprint(pixels, mask), unit(shape)),
             box=box,
             held=held,
             whole=not sides_touched(mask).any(),

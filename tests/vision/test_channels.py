@@ -25,7 +25,7 @@ def test_toys_that_share_a_property_are_nearest_on_its_channel(place, channel):
     for n, (kind, colour, pattern) in enumerate(toys):
         surface = np.multiply(colour, 1 - 0.4 * PATTERNS[pattern][..., None])
         pixels = picture((silhouette(kind, size=48 + n % 7, turn=n), surface), seed=n)
-        rows.append(DEFAULT_EYE.views(pixels, "toy")[0].values[channel])
+        rows.append(DEFAULT_EYE.describe(DEFAULT_EYE.views(pixels, "toy")[0], pixels).values[channel])
     distances = view_distances(np.array(rows), np.array(rows), "cosine")
     shared = np.array([[a[place] == b[place] for b in toys] for a in toys])
     assert distances[shared].max() < distances[~shared].min()

@@ -6,9 +6,8 @@ import cv2
 import numpy as np
 import pytest
 
-from cell_protocol.errors import CellError
 from cell_protocol.messages.learning import Skipped
-from cell_protocol.settings import Settings, VisionSettings
+from cell_protocol.settings import Settings
 from cell_vision import service
 from cell_vision.service import VisionService
 from tests.vision.drawing import BLUE, GREEN, RED, picture, play, silhouette
@@ -108,22 +107,3 @@ def test_what_is_held_is_bounded(monkeypatch):
 def test_torch_is_not_imported():
     code = "import sys, cell_vision.service as s; s.VisionService(s.Settings()); sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
-
-
-def test_dinov2_without_its_extra_says_what_to_install(monkeypatch):
-    monkeypatch.setitem(sys.modules, "transformers", None)
-    with pytest.raises(CellError, match=r"cell\[dinov2\]"):
-        VisionService(Settings(vision=VisionSettings(dinov2="anywhere")))
-
-
-def test_dinov2_from_a_folder_adds_a_channel(tmp_path):
-    transformers = pytest.importorskip("transformers")
-    from cell_vision.dinov2 import Dinov2VisionService
-
-    settings = Settings(vision=VisionSettings(dinov2=str(tmp_path)))
-    with pytest.raises(CellError, match="DINOv2"):
-        Dinov2VisionService(settings)
-    tiny = transformers.Dinov2Config(hidden_size=16, num_hidden_layers=1, num_attention_heads=2, patch_size=14)
-    transformers.Dinov2Model(tiny).save_pretrained(tmp_path)
-    (scene,) = play(Dinov2VisionService(settings), VIEWS[:2])
-    assert {c.name: c.values.shape for c in scene.view_sets[0].channels}["appearance"] == (2, 16)

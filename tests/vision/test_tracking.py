@@ -1,3 +1,4 @@
+import dataclasses
 from itertools import groupby
 
 import numpy as np
@@ -6,6 +7,7 @@ import pytest
 from cell_distances.visual import view_distances
 from cell_protocol.settings import Settings
 from cell_vision.service import VisionService
+from cell_vision.views import Descriptor
 from tests.vision.drawing import BLUE, RED, picture, play, silhouette
 
 
@@ -113,3 +115,12 @@ def test_a_stream_may_begin_without_first_and_repeats_exactly():
 
 def test_a_film_of_nothing_is_skipped_once():
     assert [reply.count for reply in watch([picture()] * 5) if reply.topic == "skipped"] == [5]
+
+
+def test_a_toy_at_rest_is_described_once():
+    service, calls = VisionService(Settings()), []
+    costly = Descriptor("costly", "costly-1", "cosine", lambda pixels, mask: calls.append(mask.sum()) or np.ones(2))
+    service.eye = dataclasses.replace(service.eye, descriptors=(costly, *service.eye.descriptors))
+    scenes = play(service, [picture((silhouette("boot"), RED), seed=n) for n in range(20)], rate=10)
+    assert scenes[0].view_sets[0].channels[0].name == "costly"
+    assert calls == [pytest.approx(silhouette("boot").sum(), rel=0.05)]
