@@ -4,47 +4,46 @@ The model is not causal, so it hears each utterance once that has ended. Our own
 their phonemes, whose boundaries a model trained with CTC does not keep in place.
 """
 
-import hashlib
-
-import msgspec
 import numpy as np
 import torch
+from msgspec.structs import replace
 
+from cell_media import pretrained
 from cell_protocol.errors import CellError
+from cell_protocol.messages.base import Array
 from cell_protocol.messages.hearing import Utterance
 
 DIMENSIONS = 128  # a random projection keeps cosines nearly as they were, and a search takes time in proportion
-FRAME_SAMPLES, WINDOW_SAMPLES = 320, 400
+DEPTHS = 2 / 3, 5 / 6  # earlier layers still hear the speaker, and later ones turn from sounds to spelling
+SHARE = 2 / 3  # of a cosine. The rest is our own embedding's, which depends less on the neighbouring words
+STEP_SAMPLES, WINDOW_SAMPLES = 320, 400
+LAG_STEPS = 1  # its frames come later than ours, and words would end too late
 
 
 class Wav2Vec2Embedder:
     def __init__(self, source: str) -> None:
-        """`source` is a model's name on the Hugging Face hub, or a folder."""
-        try:
-            from transformers import Wav2Vec2Model
-        except ImportError as error:
-            raise CellError("wav2vec2 needs an extra: pip install 'cell[wav2vec2]'") from error
-        try:
-            self.model, loading = Wav2Vec2Model.from_pretrained(source, use_safetensors=True, output_loading_info=True)
-        except (OSError, RuntimeError, ValueError) as error:
-            raise CellError(f"cannot load wav2vec2 from {source}: {error}") from error
-        if set(loading["missing_keys"]) - {"masked_spec_embed"}:  # they would be left random
-            raise CellError(f"{source} does not hold a wav2vec2 model")
-        layers = self.model.encoder.layers
-        self.model.encoder.layers = layers[: max(1, 2 * len(layers) // 3)]  # later ones turn from sounds to spelling
-        shape = self.model.config.hidden_size, DIMENSIONS
-        self.projection = np.random.RandomState(0).normal(size=shape).astype(np.float32)  # this stream never changes
-        weights = b"".join(values.detach().numpy().tobytes() for values in self.model.encoder.layers[-1].parameters())
-        self.name = f"wav2vec2-{hashlib.sha256(weights).hexdigest()[:8]}"
+        self._model = model = pretrained.load("wav2vec2", source, unused=("masked_spec_embed",))
+        if (step := model.config.inputs_to_logits_ratio) != STEP_SAMPLES:
+            raise CellError(f"{source} gives a frame for every {step} samples, and must for every {STEP_SAMPLES}")
+        self._first_layer, last_layer = (round(depth * len(model.encoder.layers)) for depth in DEPTHS)
+        model.encoder.layers = model.encoder.layers[:last_layer]
+        shape = model.config.hidden_size, DIMENSIONS
+        self._projection = np.random.RandomState(0).normal(size=shape).astype(np.float32)  # this stream never changes
+        weights = pretrained.fingerprint(model.feature_extractor, model.feature_projection, model.encoder)
+        self._name = f"wav2vec2-joined-{weights}"
+
+    def embedded(self, utterance: Utterance) -> Utterance:
+        frames = self._frames(utterance.sound)[LAG_STEPS : LAG_STEPS + len(utterance.embedding)]
+        joined = np.hstack([SHARE**0.5 * frames, (1 - SHARE) ** 0.5 * utterance.embedding])
+        model = replace(utterance.model, name=f"{utterance.model.name}+{self._name}")
+        return replace(utterance, model=model, embedding=joined.astype(np.float16))
 
     @torch.inference_mode()
-    def embedded(self, utterance: Utterance) -> Utterance:
-        sound = utterance.sound.astype(np.float32)
-        sound = (sound - sound.mean()) / (sound.std() + 1e-5)
-        margin = (WINDOW_SAMPLES - FRAME_SAMPLES) // 2  # centres each window on its frame
-        padded = np.pad(sound, (margin, margin + FRAME_SAMPLES))
-        hidden = self.model(torch.from_numpy(padded)[None]).last_hidden_state[0].numpy()
-        frames = hidden[: len(utterance.embedding)] @ self.projection
-        frames /= np.linalg.norm(frames, axis=1, keepdims=True) + 1e-9
-        model = msgspec.structs.replace(utterance.model, name=f"{utterance.model.name}+{self.name}")
-        return msgspec.structs.replace(utterance, model=model, embedding=frames.astype(np.float16))
+    def _frames(self, samples: Array) -> Array:
+        """Rows of unit length."""
+        sound = samples.astype(np.float32)
+        margin = (WINDOW_SAMPLES - STEP_SAMPLES) // 2  # centres each window on its step
+        padded = np.pad((sound - sound.mean()) / (sound.std() + 1e-5), (margin, margin + LAG_STEPS * STEP_SAMPLES))
+        layers = self._model(torch.from_numpy(padded)[None], output_hidden_states=True).hidden_states
+        frames = torch.cat(layers[self._first_layer :]).mean(0).numpy() @ self._projection
+        return np.asarray(frames / (np.linalg.norm(frames, axis=1, keepdims=True) + 1e-9))

@@ -9,6 +9,7 @@ from cell_vision.regions import Figure, border_band, boundary, largest_regions, 
 SHAPE_BINS = 16
 COLOUR_BINS = 8
 _BORDER_POINTS = 128
+_PAIRS = np.triu_indices(_BORDER_POINTS, 1)
 _FARTHEST = 2.5  # in mean distances; what lies beyond goes into the last bin
 _DEVIATIONS = 4.0
 _NOISE = 0.01  # of normalised colour, so that a perfectly even backdrop still has a spread
@@ -50,6 +51,3 @@ def _histogram(rows: Array, columns: Array, bins: int) -> Array:
     """Of pairs of values from 0 to 1. It sums to one."""
     row, column = (np.minimum(values * bins, bins - 1).astype(np.intp) for values in (rows, columns))
     return (np.bincount(row * bins + column, minlength=bins * bins) / len(row)).astype(np.float32)
-
-
-_PAIRS = np.triu_indices(_BORDER_POINTS, 1)

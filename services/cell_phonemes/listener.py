@@ -1,0 +1,89 @@
+"""From one stream's features to its utterances."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cell_phonemes.endpoints import Endpointer
+from cell_phonemes.model import PhonemeModel
+from cell_phonemes.network import BANDS, EMBEDDING_SIZE, FRAMES_PER_STEP
+from cell_phonemes.stream import NetworkStream
+from cell_protocol.messages.base import SAMPLE_RATE
+from cell_protocol.messages.hearing import Features, Posteriors, SpeechModel, Utterance
+
+FRAME_RATE = 100
+FRAME_SAMPLES = SAMPLE_RATE // FRAME_RATE
+STEP_RATE = FRAME_RATE // FRAMES_PER_STEP
+
+
+class Tape:
+    """The recent rows of an array that keeps growing, addressed by step."""
+
+    def __init__(self, empty: NDArray[np.generic], rows_per_step: int) -> None:
+        self._rows, self._rows_per_step, self._first = empty, rows_per_step, 0
+
+    def append(self, rows: NDArray[np.generic]) -> None:
+        self._rows = np.concatenate([self._rows, rows], dtype=self._rows.dtype)
+
+    def between(self, first: int, after: int) -> NDArray[np.generic]:
+        return self._rows[(first - self._first) * self._rows_per_step : (after - self._first) * self._rows_per_step]
+
+    def forget_before(self, step: int) -> None:
+        self._rows, self._first = self._rows[(step - self._first) * self._rows_per_step :], step
+
+
+class Listener:
+    """Follows one unbroken stretch of a recording."""
+
+    def __init__(self, model: PhonemeModel, description: SpeechModel, first: Features) -> None:
+        self._model, self._description = model, description
+        self._recording, self._start = first.recording, first.start
+        self._network, self._endpointer = NetworkStream(model.network), Endpointer()
+        self._sound = Tape(np.zeros(0, np.int16), FRAMES_PER_STEP * FRAME_SAMPLES)
+        self._states = Tape(np.zeros((0, model.network.states), np.float32), FRAMES_PER_STEP)
+        self._embedding = Tape(np.zeros((0, EMBEDDING_SIZE), np.float16), 1)
+        self._frames_in = self._frames_out = 0
+
+    def is_continued_by(self, features: Features) -> bool:
+        return abs((features.start - self._start) * FRAME_RATE - self._frames_in) < 0.5
+
+    def hear(
+        self, filterbank: NDArray[np.floating], sound: NDArray[np.int16], last: bool
+    ) -> tuple[list[Utterance], Posteriors | None]:
+        states, embedding = self._network.push(filterbank, last)
+        self._frames_in += len(filterbank)
+        self._sound.append(np.pad(sound, (0, -self._frames_in % FRAMES_PER_STEP * FRAME_SAMPLES)) if last else sound)
+        self._states.append(states)
+        self._embedding.append(embedding)
+        silence = states[:, 0].reshape(-1, FRAMES_PER_STEP).mean(1)
+        utterances = [self._utterance(*extent) for extent in self._endpointer.push(silence.tolist(), last)]
+        for tape in (self._sound, self._states, self._embedding):
+            tape.forget_before(self._endpointer.start)
+        shown = self._for_display(states) if self._recording.live and len(states) else None
+        self._frames_out += len(states)
+        return utterances, shown
+
+    def finish(self) -> list[Utterance]:
+        return self.hear(np.zeros((0, BANDS), np.float32), np.zeros(0, np.int16), last=True)[0]
+
+    def _utterance(self, first: int, after: int) -> Utterance:
+        states = np.asarray(self._states.between(first, after), np.float32)
+        phonemes, boundaries = self._model.hmms.decode(states)
+        start = round(self._start + first / STEP_RATE, 6)
+        return Utterance(
+            id=f"{self._recording.id}:{round(start * FRAME_RATE)}",
+            start=start,
+            end=round(self._start + after / STEP_RATE, 6),
+            model=self._description,
+            sound=self._sound.between(first, after).copy(),
+            posteriors=self._model.hmms.posteriors(states).astype(np.float16),
+            embedding=self._embedding.between(first, after).copy(),
+            phonemes=np.column_stack([phonemes, boundaries[:-1], boundaries[1:]]).astype(np.int32),
+        )
+
+    def _for_display(self, states: NDArray[np.float32]) -> Posteriors:
+        return Posteriors(
+            recording=self._recording,
+            start=self._start + self._frames_out / FRAME_RATE,
+            model=self._description,
+            values=self._model.hmms.posteriors(states).astype(np.float16),
+        )
