@@ -66,7 +66,7 @@ def main() -> None:
     numbers = np.array([int(folder.name.removeprefix(kind)) for folder, kind in zip(folders, kinds, strict=True)])
     seen = [channels_of(vision, sorted(pictures_in(folder))[:: args.every]) for folder in folders]
     tables = {channel[0].name: distance_table(list(channel)) for channel in zip(*seen, strict=True)}
-    for name in list(tables)[1:]:
+    for name in [name for name in tables if name != "shape"]:
         tables[f"shape + {name}"] = tables["shape"] + SECOND_CHANNEL_WEIGHT * tables[name]
     known = numbers <= KNOWN
     twos = [np.isin(numbers, two) for two in combinations(range(1, KNOWN + 1), 2)]
