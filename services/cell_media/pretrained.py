@@ -4,6 +4,7 @@ import hashlib
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -16,6 +17,8 @@ _loading = threading.Lock()  # the library changes global state while it loads
 
 def load(kind: str, source: str, unused: tuple[str, ...] = ()) -> Any:
     """`kind` is the library's name for the architecture and, in lower case, our extra's. `unused` may be missing."""
+    if source.startswith(("/", ".", "~")) and not Path(source).is_dir():  # the library would blame its spelling
+        raise CellError(f"cannot load {kind} from {source}: it is not a folder")
     with _loading:
         try:
             import transformers

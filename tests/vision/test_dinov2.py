@@ -51,6 +51,11 @@ def test_a_damaged_or_absent_model_is_named(folder):
             VisionService(settings(source))
 
 
+def test_a_mistyped_folder_is_not_taken_for_a_name_on_the_hub(tmp_path):
+    with pytest.raises(CellError, match="it is not a folder"):
+        VisionService(settings(tmp_path / "nowhere"))
+
+
 def test_missing_weights_are_not_left_random(folder):
     config = folder / "config.json"
     deeper = pytest.importorskip("transformers").Dinov2Config(
