@@ -1,7 +1,9 @@
 """Lessons and questions in made-up percepts."""
 
+from cell.pipeline import new_request
 from cell_lab.simulator import percepts
 from cell_protocol.messages.base import Recording
+from cell_protocol.messages.lexicon import Feedback
 
 MODEL, SYMBOLS = percepts.MODEL, percepts.SYMBOLS
 NAMES = ["dukz", "pferd", "jamb", "quix", "volm", "crab"]
@@ -17,6 +19,10 @@ class Teacher(percepts.Teacher):
 
     def to_name(self, shape, colour=None):
         return [self.scene(Recording(id=f"q{next(self.numbers)}", purpose="name"), self.view_set(shape, colour))]
+
+
+def give(pipeline, action, target, label=None):
+    return pipeline.feedback(Feedback(request=new_request(), action=action, target=target, label=label))
 
 
 def spelled(lexicon):

@@ -4,6 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
+from cell.config import load_settings
 from cell.running import launcher
 from cell.running.conformance.gateway import EXPECTED, GatewayExaminer
 from cell.running.conformance.services import ServiceExaminer
@@ -21,9 +22,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     log_as("conform")
+    given = load_settings()
     commands, wrong = launcher.serve_commands(["broker"]) | {args.role: args.command}, False
     with tempfile.TemporaryDirectory() as folder:
-        settings = Settings(memory=str(Path(folder, "memory.sqlite")), gateway=GatewaySettings(port=free_port()))
+        memory, gateway = str(Path(folder, "memory.sqlite")), GatewaySettings(port=free_port())
+        settings = Settings(memory=memory, gateway=gateway, phonemes=given.phonemes, vision=given.vision)
         with launcher.launched(settings, commands, expected=EXPECTED) as supervisor:
             examiner = (
                 ServiceExaminer(supervisor, ROLES[args.role], args.patience)

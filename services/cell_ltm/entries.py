@@ -10,9 +10,9 @@ MEMBERS_SHOWN = 24
 
 def entry(memory: Memory, item: Item, rank: int) -> Entry:
     prototype = item.examples[0]
-    utterance = memory.utterance(prototype.utterance)
-    middles = utterance.phonemes[:, 1:].mean(axis=1) / utterance.model.frame_rate
-    inside = utterance.phonemes[(middles >= prototype.start) & (middles <= prototype.end), 0]
+    model, path = memory.speech_model(), memory.heard(prototype.utterance, "phonemes")
+    middles = path[:, 1:].mean(axis=1) / model.frame_rate
+    inside = path[(middles >= prototype.start) & (middles <= prototype.end), 0]
     source, start, end = located(memory, prototype)
     visual = None
     if item.members:
@@ -20,7 +20,7 @@ def entry(memory: Memory, item: Item, rank: int) -> Entry:
     return Entry(
         id=item.id,
         rank=rank,
-        phonemes=[utterance.model.symbols[symbol] for symbol in inside if symbol],
+        phonemes=[model.symbols[symbol] for symbol in inside if symbol],
         mi=round(item.mi, 4),
         channel=item.channel,
         speech=SpeechPrototype(source=source, start=start, end=end, radius=round(item.speech_radius, 4)),
@@ -44,7 +44,7 @@ def evidence(memory: Memory, item: Item, shown: Entry, request: str) -> Evidence
     examples = []
     for span in item.examples:
         source, start, end = located(memory, span)
-        sound = memory.sound(span.utterance)
+        sound = memory.heard(span.utterance, "sound")
         cut = sound[round(span.start * SAMPLE_RATE) : round(span.end * SAMPLE_RATE)]
         examples.append(Example(source=source, start=start, end=end, distance=span.distance, sound=cut))
     members = [

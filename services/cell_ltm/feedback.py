@@ -35,8 +35,12 @@ def _forget_recordings(feedback: Feedback, items: list[Item], memory: Memory) ->
     by_speaker = feedback.action == "forget-speaker"
     if not feedback.target or not memory.forget_recordings(feedback.target, by_speaker):
         raise CellError(f"the memory holds no {'speaker' if by_speaker else 'recording'} {feedback.target!r}")
-    utterances = {moment.number for moment in memory.moments()}
+    moments = list(memory.moments())
+    utterances = {moment.number for moment in moments}
+    view_sets = {referent.view_set for moment in moments for referent in moment.referents}
     for item in items:
+        item.members = [member for member in item.members if member in view_sets]
+        item.accepted &= len(item.members) > 1  # so that it does not rest on evidence that is gone
         item.occurrences = [span for span in item.occurrences if span.utterance in utterances]
         item.examples = [span for span in item.examples if span.utterance in utterances] or item.occurrences[:1]
         if not utterances.issuperset(item.pooled or [0]):  # the template is an average of their voices too

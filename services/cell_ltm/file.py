@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -145,13 +145,11 @@ class MemoryFile:
         """A consistent copy, also while the writer runs."""
         if target.exists():
             raise CellError(f"{target} exists; a backup never overwrites")
-        with self.explaining_errors():
+        try:
             target.touch(0o600)
-            copy = sqlite3.connect(target)
-            try:
+            with closing(sqlite3.connect(target)) as copy:
                 self.db.backup(copy)
-            except sqlite3.Error:
+        except (sqlite3.Error, OSError) as error:
+            with suppress(OSError):
                 target.unlink()
-                raise
-            finally:
-                copy.close()
+            raise CellError(f"cannot copy {self.path} to {target}: {error}") from error

@@ -1,5 +1,7 @@
 """Mutual information between a sound's indicator variable and a visual one (equations 3 to 6)."""
 
+from functools import lru_cache
+
 import numba
 import numpy as np
 
@@ -54,8 +56,12 @@ def radii(distances: Array, count: int, widest: float = 0.5) -> Array:
     ordered = np.sort(distances[np.isfinite(distances)])
     if not len(ordered):
         return np.zeros(1)
-    places = (max(1, widest * len(ordered)) ** (np.arange(count) / (count - 1))).astype(int) - 1
-    return np.unique(ordered[places]).astype(np.float64)
+    return np.unique(ordered[_places(len(ordered), count, widest)]).astype(np.float64)
+
+
+@lru_cache(256)
+def _places(cases: int, count: int, widest: float) -> Array:
+    return np.asarray((max(1, widest * cases) ** (np.arange(count) / (count - 1))).astype(int) - 1)
 
 
 def as_surface(speech_radii: Array, visual_radii: Array, mi: Array) -> Surface:

@@ -3,9 +3,12 @@
 from typing import Literal, NamedTuple
 
 import msgspec
+import numpy as np
 
 from cell_protocol.messages.base import Array
 from cell_protocol.messages.lexicon import Growth, Surface
+
+SETTLED = 0.9  # confidence
 
 
 class Span(NamedTuple):
@@ -45,12 +48,35 @@ class Item(msgspec.Struct, kw_only=True):
     """The utterances that the template is an average of."""
     weights: dict[str, float] = {}
     """Each channel's part in its visual distance."""
+    usual: dict[str, float] = {}
+    """Each channel's usual distance, of which its visual distances are shares."""
+    learned_radius: float = 0.0
+    """The speech radius that is most informative. It is tighter than the one for new speech."""
+    merit: float = 0.0
     sharpened_at: tuple[int, int] = (0, 0)
     """How many occurrences it had, and how many utterances there were, when the template was made."""
 
     @property
     def id(self) -> str:
         return f"e{self.number}"
+
+    @property
+    def frames(self) -> Array:
+        assert self.template is not None
+        return self.template.astype(np.float32)
+
+    @property
+    def settled(self) -> bool:
+        return self.accepted and (self.confidence or 0.0) >= SETTLED
+
+    @property
+    def lasting(self) -> bool:
+        """Whether it is kept while its evidence is out of mind. If doubtful words were, lucky ones would pile up."""
+        return self.settled or self.kept_by_hand
+
+    @property
+    def once_a_word(self) -> bool:
+        return self.accepted or self.kept_by_hand or any(point.accepted for point in self.history)
 
     @property
     def kept_by_hand(self) -> bool:

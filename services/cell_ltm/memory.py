@@ -1,8 +1,10 @@
 """What the memory holds: all that is needed to play a word and show its object after the source files are gone."""
 
 import json
+import unicodedata
 from collections.abc import Iterator
-from typing import NamedTuple
+from functools import partial
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -26,6 +28,7 @@ class Moment(NamedTuple):
     number: int
     recording: int
     rig: str
+    live: bool
     source: str
     start: float
     end: float
@@ -85,10 +88,11 @@ class Memory(MemoryFile):
         if not self._one("SELECT 1 FROM readings WHERE recording = ? AND time IS ? AND data = ?", *row):
             self.db.execute("INSERT INTO readings VALUES (NULL, ?, ?, ?)", row)
 
-    def readings(self, moment: Moment, reach: float) -> Iterator[tuple[int, Channel]]:
+    def readings(self, utterance: int, reach: float) -> Iterator[tuple[int, Channel]]:
         """Those taken within `reach` seconds of an utterance, and those that hold throughout its recording."""
-        query = "SELECT number, data FROM readings WHERE recording = ? AND (time IS NULL OR time BETWEEN ? AND ?)"
-        for number, blob in self.db.execute(query, (moment.recording, moment.start - reach, moment.end + reach)):
+        query = """SELECT r.number, data FROM utterances u JOIN readings r USING (recording)
+                   WHERE u.number = ?1 AND (time IS NULL OR time BETWEEN start - ?2 AND end + ?2)"""
+        for number, blob in self.db.execute(query, (utterance, reach)):
             yield number, unpacked(blob, Channel)
 
     def utterance_count(self) -> int:
@@ -99,7 +103,7 @@ class Memory(MemoryFile):
         return int(self._one("SELECT seq FROM sqlite_sequence WHERE name = 'utterances'") or 0)
 
     def moments(self, after: int = 0, until: int = 2**62) -> Iterator[Moment]:
-        query = """SELECT u.number, recording, rig, source, start, end FROM utterances u
+        query = """SELECT u.number, recording, rig, live, source, start, end FROM utterances u
                    JOIN recordings r ON r.number = recording WHERE u.number > ? AND u.number <= ? ORDER BY u.number"""
         for *row, end in self.db.execute(query, (after, until)).fetchall():
             referents = self.db.execute("SELECT view_set, object FROM referents WHERE utterance = ?", row[:1])
@@ -108,20 +112,25 @@ class Memory(MemoryFile):
     def moment(self, number: int) -> Moment:
         return next(self.moments(number - 1, number))
 
+    def speech_model(self) -> SpeechModel:
+        model = self.fact("speech_model", SpeechModel)
+        assert model is not None  # it is stored with the first utterance
+        return model
+
+    def heard(self, number: int, part: Literal["phonemes", "embedding", "posteriors", "sound"]) -> Array:
+        """One of an utterance's arrays."""
+        return unpacked(self._one(f"SELECT {part} FROM utterances WHERE number = ?", number), Array)
+
     def utterance(self, number: int) -> Utterance:
         """Without its sound, which learning does not need."""
-        query = "SELECT id, start, end, phonemes, embedding, posteriors FROM utterances WHERE number = ?"
-        name, start, end, *blobs = self.db.execute(query, (number,)).fetchone()
-        phonemes, embedding, posteriors = (unpacked(blob, Array) for blob in blobs)
-        model = self.fact("speech_model", SpeechModel)
-        assert model is not None
+        name, start, end = self.db.execute(
+            "SELECT id, start, end FROM utterances WHERE number = ?", (number,)
+        ).fetchone()
         return Utterance(
-            id=name, start=start, end=end, model=model, phonemes=phonemes, embedding=embedding, posteriors=posteriors,
-            sound=np.zeros(0, np.int16),
+            id=name, start=start, end=end, model=self.speech_model(), sound=np.zeros(0, np.int16),
+            phonemes=self.heard(number, "phonemes"), embedding=self.heard(number, "embedding"),
+            posteriors=self.heard(number, "posteriors"),
         )  # fmt: skip
-
-    def sound(self, number: int) -> Array:
-        return unpacked(self._one("SELECT sound FROM utterances WHERE number = ?", number), Array)
 
     def view_set(self, number: int) -> ViewSet:
         return unpacked(self._one("SELECT data FROM view_sets WHERE number = ?", number), ViewSet)
@@ -161,7 +170,10 @@ class Memory(MemoryFile):
 
     def forget_recordings(self, name: str, by_speaker: bool) -> int:
         """Delete their sound and pictures, and say how many there were. Only an id stays, so that none comes back."""
-        where = "speaker = :name" if by_speaker else ":name IN (id, source)"
+        self.db.create_function(
+            "composed", 1, partial(unicodedata.normalize, "NFC")
+        )  # macOS saves é as e and an accent
+        where = "composed(:name) IN " + ("(composed(speaker))" if by_speaker else "(id, composed(source))")
         numbers = self.db.execute(f"SELECT number FROM recordings WHERE {where}", {"name": name}).fetchall()
         self.db.executemany(  # a stream that goes on is forgotten only up to now
             """UPDATE recordings SET forgotten_until = coalesce(

@@ -27,8 +27,8 @@ class Method(ABC):
         """Do beforehand what would otherwise hold up the first live utterance."""
 
     @abstractmethod
-    def consolidate(self, items: list[Item]) -> list[Item]:
-        """The items as all that is now stored has them, best first."""
+    def consolidate(self, items: list[Item], since: int) -> list[Item]:
+        """The items, best first, once the utterances after number `since` have been taken in."""
 
     @abstractmethod
     def hear(self, items: list[Item], utterance: Utterance) -> list[Word]: ...

@@ -41,7 +41,7 @@ class PaperModel(Method):
     def evaluate(self, hypotheses: dict[int, Span], acoustic: Array) -> tuple[list[Item], Array, Array]:
         """Each hypothesis as an item; its score; and, in a matrix, which others it matches."""
 
-    def consolidate(self, items: list[Item]) -> list[Item]:
+    def consolidate(self, items: list[Item], since: int) -> list[Item]:
         hypotheses = self.memory.hypotheses()
         if len(hypotheses) < 2:
             return []

@@ -16,7 +16,7 @@ def rehear(memory: Memory, moments: Iterable[Moment], hear: Callable[[Array], li
     """`hear` gives the utterances in a sound, with times from its start."""
     sample, unheard = None, []
     for moment in moments:
-        if parts := hear(memory.sound(moment.number)):
+        if parts := hear(memory.heard(moment.number, "sound")):
             sample = parts[0]
             memory.replace_hearing(moment.number, _joined(parts, sample, moment))
         else:

@@ -150,14 +150,16 @@ class LtmService(Service):
         self._consolidate()
         put(self.answered, given.request, None)
 
+    def _taken_in(self) -> int:
+        """The latest utterance that the lexicon has taken in with the present settings."""
+        return self.consolidated if self.memory.fact("settings", str) in (None, repr(self.settings.ltm)) else 0
+
     def _stale(self) -> bool:
-        """Whether the lexicon lacks some utterances, or was made with other settings."""
-        same_settings = self.memory.fact("settings", str) in (None, repr(self.settings.ltm))
-        return self.memory.latest_utterance() > self.consolidated or not same_settings
+        return self.memory.latest_utterance() > self._taken_in()
 
     def _consolidate(self) -> None:
+        self.items = self.method.consolidate(self.items, self._taken_in())
         self.memory.set_fact("settings", repr(self.settings.ltm))
-        self.items = self.method.consolidate(self.items)
         self.consolidated = self.memory.latest_utterance()
         listed = [item for item in self.items if item.listed]
         for item in listed:

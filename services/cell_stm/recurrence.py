@@ -14,8 +14,9 @@ class Trace:
     """A pair in short-term memory."""
 
     def __init__(self, pair: Pair) -> None:
-        self.pair = pair
-        self.frames = rounded(pair.utterance.embedding) * speaking(pair.utterance)[:, None]
+        self.pair, utterance = pair, pair.utterance
+        frames = rounded(utterance.embedding)
+        self.frames = frames * speaking(utterance.model, utterance.phonemes, len(frames))[:, None]
 
     def recurrences(self, earlier: list["Trace"]) -> list[Hypothesis]:
         utterance = self.pair.utterance

@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 
 from cell_distances import warping
+from cell_distances.haystack import Haystack
 
 
-def frames(rng, count):
-    return warping.rounded(rng.normal(size=(count, 16)))
+def frames(rng, count, size=16):
+    return warping.rounded(rng.normal(size=(count, size)))
 
 
 def by_recursion(template, speech):
@@ -34,15 +35,16 @@ def by_recursion(template, speech):
 @pytest.mark.parametrize("seed", range(10))
 def test_search_and_align_find_the_best_path(seed):
     rng = np.random.default_rng(seed)
-    templates = [frames(rng, count) for count in rng.integers(1, 12, 3)]
-    utterances = [frames(rng, count) for count in rng.integers(1, 90, 40)]
-    padded = [warping.padded(utterance) for utterance in utterances]
-    distances, ends = warping.search(templates, np.concatenate(padded), np.cumsum([0, *map(len, padded)]))
+    size = rng.choice([3, 16, 64, 130])
+    templates = [frames(rng, count, size) for count in rng.integers(1, 12, 3)]
+    utterances = [frames(rng, count, size) for count in [*rng.integers(1, 90, 40), 700, 254, 255, 256]]
+    templates.append(utterances[-4][200:300])  # the greatest product that there is, and a path from window to window
+    distances, ends = Haystack(utterances).search(templates)
     for k, template in enumerate(templates):
         for u, utterance in enumerate(utterances):
             distance, path = warping.align(template, utterance)
             assert distances[k, u] == distance
-            if u < 8:
+            if u < 8 and k < 3:
                 assert distance == pytest.approx(by_recursion(template, utterance), abs=1e-5)
             if distance < 2:
                 assert ends[k, u] == path[-1] + 1

@@ -3,14 +3,9 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
-from cell.pipeline import Pipeline, new_request
+from cell.pipeline import Pipeline
 from cell_protocol.errors import CellError
-from cell_protocol.messages.lexicon import Feedback
-from tests.percepts import NAMES, Teacher, spelled
-
-
-def give(pipeline, action, target, label=None):
-    return pipeline.feedback(Feedback(request=new_request(), action=action, target=target, label=label))
+from tests.percepts import NAMES, Teacher, give, spelled
 
 
 def on_disk(settings):
@@ -59,6 +54,11 @@ def test_forgetting_takes_the_sound_and_pictures_out_of_the_file(settings, actio
         assert not any(trace in on_disk(settings) for trace in [*traces, b"child 7", speech.recording.source.encode()])
         assert "dukz" in spelled(lexicon)
         assert pipeline.remember([private]).utterances == lexicon.utterances == 96
+
+
+def test_a_speaker_is_forgotten_however_the_accents_were_saved(pipeline):
+    pipeline.remember([*Teacher().lesson(objects=1, speaker="m\u00e8re"), *Teacher(1).lesson(speaker="me\u0300re")])
+    assert give(pipeline, "forget-speaker", "m\u00e8re").utterances == 0
 
 
 def test_forgetting_everything_leaves_an_empty_memory_that_learns_again(pipeline):

@@ -74,6 +74,11 @@ def test_a_full_disk_loses_nothing_and_learning_resumes(pipeline):
     assert (lexicon.utterances, set(spelled(lexicon))) == (96, set(NAMES[:4]))
 
 
+def test_a_backup_that_cannot_be_written_names_the_copy(pipeline, tmp_path):
+    with pytest.raises(CellError, match=r"to .*absent"):
+        pipeline.ltm.memory.back_up(tmp_path / "absent" / "copy")
+
+
 def test_a_recording_given_twice_counts_once(pipeline):
     episodes = Teacher().lesson(objects=1)
     assert pipeline.remember(episodes + episodes).utterances == 32
@@ -130,6 +135,7 @@ def test_a_kept_memory_of_format_1_opens_whole_and_goes_on_learning(settings):
         assert all(len(example.sound) for example in evidence.examples)
         assert evidence.members[0].picture.startswith(b"picture")
         assert [word.entry for word in pipeline.hear(teacher.to_hear("my jamb")).words] == [entries["jamb"].id]
+        assert [name.entry for name in pipeline.name(teacher.to_name("jamb")).names] == [entries["jamb"].id]
         later = spelled(pipeline.remember(teacher.lesson(objects=2)))
         assert (later["dukz"].id, later["dukz"].label, later["dukz"].heard) == (entries["dukz"].id, "duck", 12)
 

@@ -21,7 +21,7 @@ WORDS = 8  # in 1.2 hours, at an utterance every four seconds
 OBJECTS = 6
 UTTERANCES = 23
 MENTIONS = 8
-LIVE_EPISODES = 2
+LIVE_EPISODES = 8
 
 
 class Growth(NamedTuple):

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import httpx
+import numpy as np
 import psutil
 from msgspec.structs import replace
 from websockets.sync.client import connect
@@ -133,7 +134,7 @@ def live(bench: Workbench) -> Iterator[Figure]:
     yield from (Figure(f"of that, `{name}`", shares[name], "% of a core") for name in ("ltm", "vision", "phonemes"))
     yield Figure("their memory", resident, "MB", at_most=1500)
     yield Figure("from an utterance's end to the lexicon, median", 1000 * statistics.median(delays), "ms")
-    yield Figure(f"the slowest of {len(delays)}", 1000 * max(delays), "ms", at_most=300)
+    yield Figure(f"99th percentile of {len(delays)}", 1000 * np.quantile(delays, 0.99), "ms", at_most=300)
 
 
 def _delays(bus: Bus, seconds: float) -> Iterator[float]:

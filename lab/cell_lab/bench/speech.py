@@ -9,6 +9,7 @@ import soxr
 from threadpoolctl import threadpool_limits
 
 from cell_distances import warping
+from cell_distances.haystack import Haystack
 from cell_lab.bench.workbench import Figure, Workbench, fresh_processes, median_seconds
 from cell_protocol.messages.base import SAMPLE_RATE, Array
 
@@ -67,13 +68,12 @@ def search(bench: Workbench) -> Iterator[Figure]:
     heard = list(CellDecoder().utterances(np.concatenate(sample(bench, ONE_CORE_SECONDS))))
     rate, frames = heard[0].model.embedding_rate, [warping.rounded(utterance.embedding) for utterance in heard]
     word = max(frames, key=len)[: round(WORD_SECONDS * rate)]
-    utterances, edges, repeated = [], [0], cycle(frames)
-    while edges[-1] < 3600 * rate:
-        utterances.append(warping.padded(next(repeated)))
-        edges.append(edges[-1] + len(utterances[-1]))
-    hour = np.concatenate(utterances).astype(np.int8)
-    doubles = word.astype(float), hour.astype(float)
+    utterances, length, repeated = [], 0, cycle(frames)
+    while length < 3600 * rate:
+        utterances.append(next(repeated))
+        length += len(utterances[-1])
+    hour, doubles = Haystack(utterances), (word.astype(float), np.concatenate(utterances).astype(float))
     with threadpool_limits(1):
-        ours = median_seconds(lambda: warping.search([word], hour, np.array(edges)), 9)
+        ours = median_seconds(lambda: hour.search([word]), 9)
         peer = median_seconds(lambda: subsequence_alignment(*doubles, use_c=True).matching_function(), 3)
     yield Figure("one word in an hour of speech", 1000 * ours, "ms", ("dtaidistance", 1000 * peer), faster=25)

@@ -64,6 +64,7 @@ class Workbench:
     seed: int
     sample_seconds: float
     live_seconds: float
+    hours: float
 
     def __post_init__(self) -> None:
         self._numbers = itertools.count()

@@ -16,7 +16,6 @@ from cell_lab.world.world import World
 GROUPS = (("ball", "duck", "chair"), ("bottle", "car", "tree"), ("cup", "plane", "giraffe", "hat"))
 """A few kinds at a time are introduced, so that the first words come early."""
 KINDS = tuple(itertools.chain(*GROUPS))
-REVISIONS = 3
 NAMINGS = 3
 """Of each toy, among which comes one sentence about something else."""
 ASK_EVERY = 5
@@ -37,8 +36,8 @@ def wait(seconds: float) -> Script:
 class Lesson:
     """Every toy is a new one of its kind. Afterwards she shows toys in silence, so the memory stops growing."""
 
-    def __init__(self, world: World, seed: int = 0) -> None:
-        self.world, self.table = world, world.table
+    def __init__(self, world: World, seed: int = 0, revisions: int = 3) -> None:
+        self.world, self.table, self.revisions = world, world.table, revisions
         self.caregiver = Caregiver(seed)
         self.names = dict(zip(KINDS, self.caregiver.names(KINDS), strict=True))
         self.caregiver.say(self.names[KINDS[0]])  # fails at once if there is no synthesiser
@@ -55,7 +54,7 @@ class Lesson:
                 yield from self._show(kind)
                 yield from self._talk(kind)
         sides = itertools.cycle(SIDES)
-        for number, kind in enumerate(itertools.islice(self._shuffled(), REVISIONS * len(KINDS)), 1):
+        for number, kind in enumerate(itertools.islice(self._shuffled(), self.revisions * len(KINDS)), 1):
             asking = number % ASK_EVERY == 0 and self.table.toys["shown"].toy.kind != kind
             if asking:
                 side = next(sides)

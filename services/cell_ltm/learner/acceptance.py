@@ -17,22 +17,24 @@ ROUNDS = 6
 SURE = 5.0  # bits of likeness
 
 
-def weigh(judge: Judge, candidates: list[Candidate]) -> tuple[Array, Array]:
+def weigh(judge: Judge, candidates: list[Candidate], whole: bool) -> tuple[Array, Array]:
     """Each candidate's confidence, and how likely words here are to refer to each aspect.
 
     The best words for their episodes form the first layer, the next best the second, and so on. A word is as likely
     to be a name as those of its layer turn out to be: nearly all where things are being named, none where they are not.
+    Unless the memory is held `whole`, a word's fellows may be out of mind, so a settled one stands on its own evidence.
     """
     ratios = np.exp2([candidate.category.likeness for candidate in candidates]).reshape(-1, len(judge.prior))
     weights, confidences = judge.prior, np.zeros(len(candidates))
+    settled = np.array([not whole and each.item.settled for each in candidates], bool)
     for _ in range(ROUNDS):
-        confidences = _confidences(candidates, ratios @ weights, len(judge.sights.episodes))
+        confidences = _confidences(candidates, ratios @ weights, len(judge.sights.episodes), settled)
         weights = weights * ((confidences / (ratios @ weights)) @ ratios) + PRIOR_WORDS * judge.prior
         weights /= weights.sum()
     return confidences, weights
 
 
-def _confidences(candidates: list[Candidate], ratios: Array, episodes: int) -> Array:
+def _confidences(candidates: list[Candidate], ratios: Array, episodes: int, settled: Array) -> Array:
     standings = np.array([candidate.category.standing for candidate in candidates])
     layers, owner = _layers(candidates, _doubted(ratios, standings, CLEAR_STANDING) > 2**SURE, episodes)
     usual = np.median(standings[layers == 0]) if (layers == 0).any() else 0.0
@@ -43,7 +45,7 @@ def _confidences(candidates: list[Candidate], ratios: Array, episodes: int) -> A
     for layer in np.unique(layers):
         chance = LATER_LAYER_NAMES if layer else FIRST_LAYER_NAMES
         confidences[layers == layer] = _posteriors(ratios[layers == layer], chance)
-    return confidences
+    return np.where(settled & (layers == 0), np.maximum(confidences, ratios / (ratios + 1)), confidences)
 
 
 def _doubted(ratios: Array, standings: Array, clear: float) -> Array:
@@ -78,8 +80,7 @@ def _layers(candidates: list[Candidate], sure: Array, episodes: int) -> tuple[Ar
 def _ratio_by_known_words(candidate: Candidate, owner: Array) -> float:
     """A sound that keeps company with several names falls on things that look alike, without naming them."""
     episodes = candidate.category.episodes
-    owners, counts = np.unique(owner[episodes], return_counts=True)
-    if (counts[owners >= 0] > 1).sum() < 2:
+    if np.count_nonzero(np.bincount(owner[episodes] + 1)[1:] > 1) < 2:
         return 1.0
     apart = (owner[:, None] != owner) | (owner < 0)
     return float(max(1.0, 2 ** likeness(episodes, apart.astype(np.float32))))

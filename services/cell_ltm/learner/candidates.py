@@ -1,5 +1,6 @@
-"""Candidate words, and the judge that weighs them against the memory as it stands."""
+"""Candidate words, and the judge that weighs them against working memory as it stands."""
 
+from collections.abc import Container
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -7,15 +8,15 @@ import numpy as np
 
 from cell_ltm.items import Item
 from cell_ltm.learner.category import Category, best_category
-from cell_ltm.learner.sights import Sights
-from cell_ltm.learner.speech import Matches, SpeechIndex
+from cell_ltm.learner.speech import Matches
+from cell_ltm.learner.working import WorkingMemory
 from cell_protocol.messages.base import Array
 
 EXAMPLES = 24
 FIRST_CHANNEL = 3
 
 
-@dataclass
+@dataclass(eq=False)
 class Candidate:
     item: Item
     template: Array
@@ -23,9 +24,17 @@ class Candidate:
     category: Category
 
     @cached_property
+    def within(self) -> Array:
+        """For each utterance, whether it has a match within the radius."""
+        return np.asarray((self.matches.distances <= self.category.radius) & (len(self.category.episodes) > 0))
+
+    @cached_property
     def heard(self) -> Array:
-        """The utterances within its radius."""
-        return np.flatnonzero((self.matches.distances <= self.category.radius) & (len(self.category.episodes) > 0))
+        return np.flatnonzero(self.within)
+
+    @cached_property
+    def episodes(self) -> set[int]:
+        return set(self.category.episodes.tolist())
 
     def overlap(self, rows: Array, ends: Array, length: int | Array) -> Array:
         """How many frames its own occurrences share with these stretches."""
@@ -35,13 +44,14 @@ class Candidate:
 
 
 class Judge:
-    def __init__(self, speech: SpeechIndex, sights: Sights) -> None:
-        self.speech, self.sights = speech, sights
-        self.episode_of = np.array(sights.episode_of)
+    def __init__(self, working: WorkingMemory, resting: Container[int]) -> None:
+        self._resting = resting
+        self.speech, self.sights, self.stored = working.speech, working.sights, len(working.outline.episode_of)
+        self.episode_of, aspects = self.sights.episode_of, self.sights.aspects
         # One channel is a simpler account than two. And, like infants, it tries the first channel, shape, first.
-        first = next(iter(sights.aspects[0]))
+        first = next(iter(aspects[0]))
         prior = np.array(
-            [(FIRST_CHANNEL if aspect.get(first, 0) > 0.5 else 1) / len(aspect) ** 2 for aspect in sights.aspects]
+            [(FIRST_CHANNEL if aspect.get(first, 0) > 0.5 else 1) / len(aspect) ** 2 for aspect in aspects]
         )
         self.prior: Array = prior / prior.sum()
 
@@ -58,9 +68,13 @@ class Judge:
 
     def _fair(self, item: Item, matches: Matches) -> Matches:
         """A mean of n examples is nearer to each of them than to a new one, by (n − 1) / (n + 1). Undo that."""
-        rows, distances = [self.speech.row_of[number] for number in item.pooled], matches.distances.copy()
-        distances[rows] *= (len(rows) + 1) / max(1, len(rows) - 1)
+        rows = [self.speech.row_of[number] for number in item.pooled if number in self.speech.row_of]
+        distances = matches.distances.copy()
+        distances[rows] *= (len(item.pooled) + 1) / max(1, len(item.pooled) - 1)
         return Matches(distances, matches.ends)
+
+    def rests(self, candidate: Candidate) -> bool:
+        return candidate.item.number in self._resting
 
     def inside(self, candidate: Candidate) -> Array:
         """For each utterance, whether it was said in the candidate's category."""

@@ -58,7 +58,7 @@ def best_episodes(heard: Array, sizes: Array) -> tuple[Array, float]:
     return order[:best], best_bits
 
 
-@numba.njit(cache=True, nogil=True)
+@numba.njit(cache=True, nogil=True, error_model="numpy")
 def likeness(episodes: Array, apart: Array) -> float:
     """Bits saved in naming each episode in turn by its rank among the neighbours of those already named.
 
@@ -72,11 +72,14 @@ def likeness(episodes: Array, apart: Array) -> float:
     closeness = np.zeros(len(apart))
     ratios = np.ones(len(KINDS))
     for step in range(1, len(judged)):
-        closeness += 1.0 / (apart[judged[step - 1]] + 0.05) ** 2
+        for other in range(len(apart)):
+            closeness[other] += 1.0 / (apart[judged[step - 1], other] + 0.05) ** 2
         own = closeness[judged[step]]
         nearer = ties = left = 0
-        for other in np.flatnonzero(free):
-            nearer, ties, left = nearer + (closeness[other] > own), ties + (closeness[other] == own), left + 1
+        for other in range(len(apart)):
+            nearer += free[other] & (closeness[other] > own)
+            ties += free[other] & (closeness[other] == own)
+            left += free[other]
         for k, (spread, strays) in enumerate(KINDS):
             keep = math.exp(-1.0 / (spread * (len(judged) - step)))  # ranks fall off geometrically
             chance = (keep**nearer - keep ** (nearer + ties)) / ties / (1.0 - keep**left)
@@ -118,6 +121,7 @@ def best_category(distances: Array, episode_of: Array, apart: Array, prior: Arra
 
     Utterances at NO_MATCH were not searched, or are explained by another word, and count neither way.
     """
-    order = np.argsort(distances, kind="stable")[: np.count_nonzero(distances < NO_MATCH)]
+    searched = np.flatnonzero(distances < NO_MATCH)
+    order = searched[np.argsort(distances[searched])]  # ties may fall either way: a radius takes in all or none
     radii = information.radii(distances[order], RADII, COMMONEST)
     return _best(distances[order], episode_of[order], radii, apart, prior)

@@ -15,17 +15,26 @@ SURFACE_RADII = 16
 TYPICAL = 1.25
 
 
+def has_news(candidate: Candidate, judge: Judge) -> bool:
+    """Whether its template is new, or it occurs otherwise than its item says."""
+    item, row_of = candidate.item, judge.speech.row_of
+    known = {row_of[span.utterance] for span in item.occurrences if span.utterance in row_of}
+    return item.sharpened_at[1] in (0, judge.stored) or known != set(candidate.heard.tolist())
+
+
 def describe(candidate: Candidate, judge: Judge, words: int) -> None:
     """Its sound, given how many words the lexicon has."""
     item, speech, heard = candidate.item, judge.speech, candidate.heard
     distances, ends = candidate.matches
     item.examples = extent.examples(speech, candidate.template, _typical_rows(candidate, judge))
-    item.occurrences = [
+    earlier = item.occurrences if item.once_a_word else []
+    out_of_mind = [span for span in earlier if span.utterance not in speech.row_of]
+    item.occurrences = out_of_mind + [
         speech.span(Stretch(row, max(0, end - len(candidate.template)), end), round(distance, 4))
         for row, end, distance in zip(heard.tolist(), ends[heard].tolist(), distances[heard].tolist(), strict=True)
     ]
     inside = judge.inside(candidate)
-    item.speech_radius = _speech_radius(candidate, inside, words)
+    item.learned_radius, item.speech_radius = candidate.category.radius, _speech_radius(candidate, inside, words)
     # The first visual radius takes in the category alone, so the entry's own information is a point of the surface.
     visual = np.where(inside, 0, np.maximum(distances_from(item, judge.sights), 1e-3)[judge.episode_of])
     speech_radii = np.union1d(information.radii(distances, SURFACE_RADII), [candidate.category.radius])

@@ -6,7 +6,7 @@ from rapidfuzz.process import cdist
 
 from cell_distances import warping
 from cell_ltm.items import Span
-from cell_ltm.learner.speech import SpeechIndex, Stretch
+from cell_ltm.learner.speech import Sentence, Speech
 from cell_protocol.messages.base import Array
 
 CONTEXT = 0.2  # seconds on each side into which a word may grow in one step
@@ -19,20 +19,21 @@ RELEASE = 0.2  # seconds that a last consonant may take before a pause
 MOVE_COST, SPELLING_COST, LENGTH_COST = 3.0, 0.2, 0.5
 
 
-def _aligned(speech: SpeechIndex, template: Array, rows: list[int], context: int = 0) -> tuple[Array, Array]:
+def _aligned(template: Array, sentences: list[Sentence], context: int = 0) -> tuple[Array, Array]:
     """examples × frames × dimensions: each match warped onto the template, with its context. Also which are speech."""
     before, after = np.arange(-context, 0), np.arange(1, context + 1)
     frames, speaking = [], []
-    for row in rows:
-        path = warping.align(template, speech.frames(row))[1]
-        path = np.concatenate([path[0] + before, path, path[-1] + after])
-        frames.append(speech.frames(row).take(path, axis=0, mode="clip"))
-        speaking.append(speech.speaking[row].take(path, mode="clip"))
+    for sentence in sentences:
+        path = warping.align(template, sentence.frames)[1]
+        path = np.concatenate([path[0] + before, path, path[-1] + after]).clip(0, len(sentence.frames) - 1)
+        frames.append(sentence.frames[path])
+        speaking.append(sentence.speaking[path])
     return np.array(frames, np.float32), np.array(speaking)
 
 
-def average(speech: SpeechIndex, examples: list[Stretch]) -> Array:
-    return warping.rounded(_aligned(speech, speech.cut(examples[0]), [example.row for example in examples])[0].sum(0))
+def average(speech: Speech, examples: list[Span]) -> Array:
+    sentences = [speech.sentence(example.utterance) for example in examples]
+    return warping.rounded(_aligned(speech.cut(examples[0]), sentences)[0].sum(axis=0))
 
 
 def _agreement(frames: Array) -> Array:
@@ -43,11 +44,11 @@ def _agreement(frames: Array) -> Array:
     return np.partition(cosines, place, axis=1)[:, place]
 
 
-def refined(speech: SpeechIndex, template: Array, rows: list[int]) -> Array:
+def refined(speech: Speech, template: Array, rows: list[int]) -> Array:
     """The average of the template's matches in these utterances, over just the stretch where they agree."""
     context = max(1, round(CONTEXT * speech.rate))
     for _ in range(STEPS):
-        frames, speaking = _aligned(speech, template, rows, context)
+        frames, speaking = _aligned(template, [speech.sentences[row] for row in rows], context)
         agreement = _agreement(frames)
         level = AGREEMENT * np.sort(agreement[context:-context])[len(template) * 2 // 3]
         gain = np.where(speaking.mean(axis=0) < 0.5, -abs(level) / 3, agreement - level)  # silences agree, idly
@@ -68,12 +69,12 @@ def _best_interval(gain: Array, context: int, rate: float) -> tuple[int, int]:
     return int(first[best]), int(after[best])
 
 
-def examples(speech: SpeechIndex, template: Array, rows: list[int]) -> list[Span]:
+def examples(speech: Speech, template: Array, rows: list[int]) -> list[Span]:
     """The template's match in each utterance, cut at phoneme boundaries. The clearest and most typical comes first."""
     spans, costs, spellings = [], [], []
     for row in rows:
-        distance, path = warping.align(template, speech.frames(row))
-        symbols, starts, ends = speech.phonemes[row].T
+        distance, path = warping.align(template, speech.sentences[row].frames)
+        symbols, starts, ends = speech.sentences[row].phonemes.T
         start, end = path[0] / speech.rate, (path[-1] + 1) / speech.rate
         if len(symbols):
             first = int(np.abs(starts - start).argmin())

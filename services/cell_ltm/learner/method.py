@@ -1,102 +1,145 @@
-"""One round of learning: try the new hypotheses, sharpen what has new evidence, select, and accept."""
+"""A round of learning: try the new hypotheses, sharpen what has new evidence, select, and accept."""
+
+import math
+from copy import copy
+from typing import NamedTuple
 
 import numpy as np
 
 from cell_distances import warping
+from cell_distances.haystack import Haystack
 from cell_ltm import information
-from cell_ltm.items import Item
+from cell_ltm.items import Item, Span
 from cell_ltm.learner import acceptance, extent, recognition, sharpening
 from cell_ltm.learner.candidates import Candidate, Judge
 from cell_ltm.learner.category import best_category
-from cell_ltm.learner.description import describe
+from cell_ltm.learner.description import describe, has_news
+from cell_ltm.learner.looks import Looks
 from cell_ltm.learner.meaning import bind
 from cell_ltm.learner.screening import promising
 from cell_ltm.learner.selection import select
-from cell_ltm.learner.sights import Sights, Thing
-from cell_ltm.learner.speech import SpeechIndex
+from cell_ltm.learner.working import Turn, WorkingMemory
 from cell_ltm.memory import Memory
 from cell_ltm.method import Method
-from cell_protocol.messages.base import Array
 from cell_protocol.messages.hearing import Utterance
 from cell_protocol.messages.lexicon import Name, Word
 from cell_protocol.messages.seeing import ViewSet
 from cell_protocol.settings import LtmSettings
 
-ROUGH = 24  # new candidates sharpened in a round
 SPARE = 32  # candidates carried from round to round, beyond twice the accepted words
 ALSO_LISTED = 12
+LONGEST_WAIT = 1000  # utterances of files between two rounds
+
+
+class Effort(NamedTuple):
+    """How much a round does."""
+
+    sample: int  # utterances that each hypothesis is tried on
+    searched: int  # hypotheses then searched for in all of working memory
+    rough: int  # of those, sharpened
+    again: int | None  # earlier candidates sharpened again; the others wait their turn
+
+    @classmethod
+    def of(cls, turn: Turn, most: int) -> "Effort":
+        """A few large rounds may be thorough. When there are many, each costs in proportion to what it takes in."""
+        if turn.whole and not turn.live:
+            return cls(sample=500, searched=3 * most, rough=24, again=None)
+        share = 2 + len(turn.utterances) // 24
+        return cls(sample=250, searched=3 * share, rough=share, again=share)
 
 
 class Cell(Method):
     def __init__(self, memory: Memory, settings: LtmSettings) -> None:
         super().__init__(memory, settings)
-        self.speech, self.sights = SpeechIndex(), Sights(memory, settings.channels)
+        self.working = WorkingMemory(memory, settings.channels)
 
     def due(self, fresh: int, total: int, live: bool) -> bool:
-        return fresh > total // 2000 if live else super().due(fresh, total, live)
+        return live or fresh >= LONGEST_WAIT or super().due(fresh, total, live)
 
     def warm_up(self, items: list[Item]) -> None:
-        self._catch_up()
-        self.speech.search([self._template(item) for item in items])
+        if self._catch_up(items):
+            self.working.resume()
+            self.working.speech.search([item.frames for item in items if self.working.holds_some(item)])
         frames, one = np.ones((4, 2), np.float32), np.ones(1)  # Numba compiles each kernel at its first call
         warping.align(frames, frames)
-        (distances,), _ = warping.search([frames], frames, np.array([0, 4]))
+        (distances,), _ = Haystack([frames]).search([frames])
         best_category(distances, np.zeros(1, int), np.zeros((1, 1, 1), np.float32), one)
         information.surface(distances, distances, one, one)
 
-    def consolidate(self, items: list[Item]) -> list[Item]:
-        self._catch_up()
-        if not len(self.speech):
+    def consolidate(self, items: list[Item], since: int) -> list[Item]:
+        if not self._catch_up(items):
             return []
-        judge, most = Judge(self.speech, self.sights), SPARE + 2 * sum(item.accepted for item in items)
-        known = judge.candidates([(item, self._template(item)) for item in items])
-        hypotheses = self.memory.hypotheses()
-        self.memory.discard_hypotheses(list(hypotheses))  # each is tried once; a real word will recur again
-        grown = [candidate for candidate in known if sharpening.due(judge, candidate)]
-        settled = [candidate for candidate in known if not sharpening.due(judge, candidate)]
-        rough = select(judge, promising(judge, hypotheses, known, most), ROUGH)
-        pool = select(judge, settled + sharpening.sharpen(judge, grown + rough), most)
-        self.speech.keep_matches_of([candidate.template for candidate in pool])
-        return self._accept(judge, pool)
+        fresh = self.working.outline.utterances_after(since)
+        while True:
+            turn = self.working.take_in(fresh, [item for item in items if item.lasting])
+            items, fresh = self._round(items, turn), turn.left
+            if not fresh:
+                return items
 
-    def _accept(self, judge: Judge, pool: list[Candidate]) -> list[Item]:
-        confidences, weights = acceptance.weigh(judge, pool)
+    def _round(self, items: list[Item], turn: Turn) -> list[Item]:
+        """A word rests, unchanged, while too few of its episodes are held. If some are, it still explains its sound."""
+        working = self.working
+        resting = {item.number: item for item in items if item.lasting and not working.can_judge(item)}
+        present = [item for item in items if item.number not in resting]
+        present += [copy(item) for item in resting.values() if working.holds_some(item)]
+        judge, most = Judge(working, resting), SPARE + 2 * sum(item.accepted for item in present)
+        known = judge.candidates([(item, item.frames) for item in present])
+        effort = Effort.of(turn, most)
+        due = [each for each in known if not judge.rests(each) and sharpening.due(judge, each)][: effort.again]
+        tried = promising(judge, self._hypotheses(turn), known, effort.sample, effort.searched)
+        rough = select(judge, tried, effort.rough)
+        settled = [candidate for candidate in known if candidate not in due]
+        pool = select(judge, settled + sharpening.sharpen(judge, due + rough), most)
+        working.speech.keep_matches_of([candidate.template for candidate in pool])
+        return self._accept(judge, pool, resting, turn)
+
+    def _hypotheses(self, turn: Turn) -> dict[int, Span]:
+        """Each is tried once; a real word will recur again."""
+        until = turn.left[0] if turn.left else math.inf
+        hypotheses = {number: span for number, span in self.memory.hypotheses().items() if span.utterance < until}
+        self.memory.discard_hypotheses(list(hypotheses))
+        return {number: span for number, span in hypotheses.items() if span.utterance in self.working.speech.row_of}
+
+    def _accept(self, judge: Judge, pool: list[Candidate], resting: dict[int, Item], turn: Turn) -> list[Item]:
+        confidences, weights = acceptance.weigh(judge, pool, turn.whole)
         for candidate, confidence in zip(pool, confidences.tolist(), strict=True):
-            candidate.item.confidence = round(confidence, 4)
-        self.threshold = acceptance.threshold([candidate.item for candidate in pool])
-        words = int((confidences >= self.threshold).sum())
-        order = np.lexsort((-np.array([candidate.category.merit for candidate in pool]), confidences < self.threshold))
-        pool = [pool[k] for k in order]
-        for place, candidate in enumerate(pool):
             item = candidate.item
-            item.template, item.accepted = candidate.template.astype(np.int16), place < words
-            item.listed = place < words + ALSO_LISTED or item.kept_by_hand
-        listed = [candidate for candidate in pool if candidate.item.listed]
-        bind(listed, self.sights, weights)
+            item.template, item.merit = candidate.template.astype(np.int16), candidate.category.merit
+            item.confidence = round(confidence, 4)
+        judged = {candidate.item.number: candidate for candidate in pool if not judge.rests(candidate)}
+        items = [*(candidate.item for candidate in judged.values()), *resting.values()]
+        self.threshold = acceptance.threshold(items)
+        for candidate in judged.values():
+            candidate.item.accepted = (candidate.item.confidence or 0.0) >= self.threshold
+        items.sort(key=lambda item: (not item.accepted, -item.merit))
+        words = sum(item.accepted for item in items)
+        for place, item in enumerate(items):
+            item.listed = place < words + (0 if turn.left else ALSO_LISTED) or item.kept_by_hand
+        listed = [judged[item.number] for item in items if item.listed and item.number in judged]
+        bind(listed, judge.sights, weights)
         for candidate in listed:
-            describe(candidate, judge, words)
-        return [candidate.item for candidate in pool]
+            if turn.whole or has_news(candidate, judge):
+                describe(candidate, judge, words)
+        return items
 
-    def _template(self, item: Item) -> Array:
-        if item.template is None:
-            return extent.average(self.speech, [self.speech.stretch(span) for span in item.examples])
-        return item.template.astype(np.float32)
-
-    def _catch_up(self) -> None:
-        known = len(self.speech)
-        for moment in self.memory.moments(self.speech.numbers[-1] if known else 0):
-            self.speech.add(moment.number, self.memory.utterance(moment.number))
-            self.sights.add(moment)
-        for span in () if known else self.memory.erased():
-            self.speech.erase(self.speech.stretch(span))
-        self.sights.measure()
+    def _catch_up(self, items: list[Item]) -> bool:
+        """False if nothing is stored."""
+        self.working.outline.catch_up()
+        for item in items:
+            if item.template is None:
+                item.template = extent.average(self.working.speech, item.examples).astype(np.int16)
+        return bool(self.working.outline.episodes)
 
     def hear(self, items: list[Item], utterance: Utterance) -> list[Word]:
         return recognition.hear(items, utterance)
 
     def name(self, items: list[Item], view_sets: list[ViewSet]) -> list[Name]:
-        self._catch_up()
-        thing = Thing()
+        self.working.outline.catch_up()
+        for item in items:
+            if not item.usual:  # as CELL 0.1 stored it
+                self.working.resume()
+                item.usual = dict(self.working.sights.usual)
+        looks = Looks()
         for view_set in view_sets:
-            thing.see(view_set)
-        return recognition.name(items, self.sights, thing)
+            looks.see(view_set)
+        return recognition.name(items, self.working.gallery, looks)

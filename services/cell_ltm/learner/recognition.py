@@ -4,12 +4,14 @@ import numpy as np
 
 from cell_distances import warping
 from cell_ltm.items import Item
-from cell_ltm.learner.sights import Sights, Thing
+from cell_ltm.learner.looks import Gallery, Looks
+from cell_ltm.learner.sights import relative
 from cell_protocol.messages.hearing import Utterance
 from cell_protocol.messages.lexicon import Name, Word
 
 SHARPNESS = 8  # a neighbour's vote falls with this power of its distance
 ENOUGH_VOTES = 0.25
+VOTERS = 24  # the things that the index finds nearest, on each channel
 
 
 def hear(items: list[Item], utterance: Utterance) -> list[Word]:
@@ -17,8 +19,7 @@ def hear(items: list[Item], utterance: Utterance) -> list[Word]:
     frames, rate = warping.rounded(utterance.embedding), utterance.model.embedding_rate
     found: list[Word] = []
     for item in items:
-        assert item.template is not None
-        distance, path = warping.align(item.template.astype(np.float32), frames)
+        distance, path = warping.align(item.frames, frames)
         if distance <= item.speech_radius:
             start, end = (round(utterance.start + int(frame) / rate, 3) for frame in (path[0], path[-1] + 1))
             score = 1 - distance / max(item.speech_radius, 1e-6) / 2
@@ -34,15 +35,19 @@ def _shared(a: Word, b: Word) -> float:
     return (min(a.end, b.end) - max(a.start, b.start)) / max(min(a.end - a.start, b.end - b.start), 1e-3)
 
 
-def name(items: list[Item], sights: Sights, thing: Thing) -> list[Name]:
+def name(items: list[Item], gallery: Gallery, looks: Looks) -> list[Name]:
     """Known things vote, the nearest most, for the words that they were heard with, on each word's own channels."""
-    rows, names = sights.from_thing(thing), []
+    channels = looks.channels.keys() & {channel for item in items for channel in item.weights}
+    voters = sorted({thing for channel in channels for thing in gallery.like(looks, channel, VOTERS)})
+    others, names = [gallery.looks(thing) for thing in voters], []
+    rows = {channel: np.array([looks.distance(other, channel) for other in others], "f4") for channel in channels}
     for item in items:
-        if item.channel not in rows:
+        members = np.isin(voters, [gallery.outline.thing_of[member] for member in item.members])
+        known = {name: weight for name, weight in item.weights.items() if name in rows and name in item.usual}
+        if item.channel not in known or not members.any():  # a channel may be lacking: stills do not move
             continue
-        members = [sights.thing_of_view_set[member] for member in item.members]
-        known = {channel: weight for channel, weight in item.weights.items() if channel in rows}  # stills do not move
-        distances = sights.combined(known, rows).astype(float) / sum(known.values())
+        parts = [weight * relative(rows[channel], item.usual[channel]) for channel, weight in known.items()]
+        distances = np.sum(parts, axis=0).astype(float) / sum(known.values())
         votes = (distances + 1e-3) ** -SHARPNESS
         score = float(votes[members].sum() / votes.sum())
         if distances[members].min() <= item.visual_radius and score >= ENOUGH_VOTES:

@@ -1,5 +1,7 @@
 """Greedy selection. Each word explains its occurrences away, so that it is chosen only once."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from cell_ltm.items import Item
@@ -16,13 +18,16 @@ SAME_CATEGORY = 0.6  # share of two categories' episodes that are in both
 
 def select(judge: Judge, candidates: list[Candidate], most: int) -> list[Candidate]:
     """The best `most` in turn, and any others that a person has given feedback on."""
-    waiting, chosen = list(candidates), list[Candidate]()
-    while waiting := [
-        other for other in waiting if len(other.heard) and (len(chosen) < most or other.item.kept_by_hand)
-    ]:
-        best = waiting.pop(int(np.argmax([_priority(judge, other) for other in waiting])))
+    waiting, chosen = {other: _priority(judge, other) for other in candidates if len(other.heard)}, list[Candidate]()
+    while waiting:
+        best = max(waiting, key=waiting.__getitem__)
+        del waiting[best]
         chosen.append(best)
-        waiting = [left for other in waiting if (left := _what_is_left(judge, other, best))]
+        waiting = {
+            left: waiting[left] if left in waiting else _priority(judge, left)
+            for left in _what_is_left(judge, list(waiting), best)
+            if len(left.heard) and (len(chosen) < most or left.item.kept_by_hand)
+        }
     return chosen
 
 
@@ -33,28 +38,33 @@ def _priority(judge: Judge, candidate: Candidate) -> float:
     return float(whole * candidate.category.merit / max(1, len(candidate.category.episodes) - 1) ** SIZE_DISCOUNT)
 
 
-def _what_is_left(judge: Judge, other: Candidate, best: Candidate) -> Candidate | None:
-    rows = best.heard
-    shared = best.overlap(rows, other.matches.ends[rows], len(other.template))
-    same_sound = rows[2 * shared > min(len(best.template), len(other.template))]
-    copies = np.count_nonzero(other.matches.distances[same_sound] <= other.category.radius)
-    if 2 * copies > len(other.heard):
-        if other.item.kept_by_hand and (best.item.kept_by_hand or not _alike(other, best)):
-            return other  # a person's verdict must not pass to what may be another word
-        best.item = _heir(best.item, other.item)
-        return None
-    # What is said along with a name, about the same things, is its company and not a second name.
-    explained = rows if _alike(other, best) else same_sound
-    if other.item.kept_by_hand or not (other.matches.distances[explained] <= other.category.radius).any():
-        return other
-    distances: Array = other.matches.distances.copy()
-    distances[explained] = NO_MATCH
-    return judge.candidate(other.item, other.template, Matches(distances, other.matches.ends))
+def _what_is_left(judge: Judge, others: list[Candidate], best: Candidate) -> Iterator[Candidate]:
+    rows, shape = best.heard, (len(others), len(best.heard))
+    lengths = np.array([len(other.template) for other in others], int)[:, None]
+    shared = best.overlap(rows, np.reshape([other.matches.ends[rows] for other in others], shape), lengths)
+    same_sound = 2 * shared > np.minimum(len(best.template), lengths)
+    heard = np.reshape([other.within[rows] for other in others], shape).astype(bool)
+    for k, (other, copies, together) in enumerate(
+        zip(others, (heard & same_sound).sum(axis=1).tolist(), heard.sum(axis=1).tolist(), strict=True)
+    ):
+        alike = together > 0 and _alike(other, best)
+        if other.item.lasting and judge.rests(best):  # too little of it is held to overrule a word
+            yield other
+        elif 2 * copies > len(other.heard):
+            if other.item.kept_by_hand and (best.item.kept_by_hand or not alike):
+                yield other  # a person's verdict must not pass to what may be another word
+            elif not (judge.rests(other) and best.item.lasting):
+                best.item = _heir(best.item, other.item)
+        elif other.item.kept_by_hand or not (alike or copies):
+            yield other
+        else:  # what is said along with a name, about the same things, is its company and not a second name
+            distances: Array = other.matches.distances.copy()
+            distances[rows if alike else rows[same_sound[k]]] = NO_MATCH
+            yield judge.candidate(other.item, other.template, Matches(distances, other.matches.ends))
 
 
 def _alike(one: Candidate, other: Candidate) -> bool:
-    a, b = set(one.category.episodes.tolist()), set(other.category.episodes.tolist())
-    return len(a & b) >= SAME_CATEGORY * len(a | b)
+    return len(one.episodes & other.episodes) >= SAME_CATEGORY * len(one.episodes | other.episodes)
 
 
 def _heir(winner: Item, copy: Item) -> Item:

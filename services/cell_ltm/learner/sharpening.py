@@ -21,7 +21,7 @@ def due(judge: Judge, candidate: Candidate) -> bool:
     """Whether there is enough new evidence to sharpen it again: of itself or, for a likely word, of anything."""
     heard, stored = candidate.item.sharpened_at
     likely = (candidate.item.confidence or 0.0) > LIKELY
-    return len(candidate.heard) > NEW_EVIDENCE * heard or (likely and len(judge.speech) > NEW_EVIDENCE * stored)
+    return len(candidate.heard) > NEW_EVIDENCE * heard or (likely and judge.stored > NEW_EVIDENCE * stored)
 
 
 def sharpen(judge: Judge, candidates: list[Candidate]) -> list[Candidate]:
@@ -36,7 +36,7 @@ def sharpen(judge: Judge, candidates: list[Candidate]) -> list[Candidate]:
             templates.append((candidate.item, template))
         candidates = judge.candidates(templates)
     for candidate in candidates:
-        candidate.item.sharpened_at = len(candidate.heard), len(judge.speech)
+        candidate.item.sharpened_at = len(candidate.heard), judge.stored
     return candidates
 
 

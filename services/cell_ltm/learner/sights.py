@@ -1,18 +1,12 @@
-"""What was in view: things, the episodes in which they were seen, and how far apart they are on each channel."""
+"""The things and episodes in working memory, and how far apart they are on each channel."""
 
-from dataclasses import dataclass, field
 from itertools import permutations
 
 import numpy as np
 
-from cell_distances.visual import object_distance
-from cell_ltm.memory import Memory, Moment
+from cell_ltm.learner.looks import Gallery, Looks
 from cell_protocol.errors import CellError
 from cell_protocol.messages.base import Array
-from cell_protocol.messages.seeing import Channel, Metric, ViewSet
-
-MOST_ROWS = 45  # views or readings kept of one thing on one channel
-READING_REACH = 1.0  # seconds between a reading and an utterance about the same thing
 
 FARTHEST = 1.5  # times the usual distance: further is no more different, or a minor channel could outweigh the rest
 MINOR = 0.25  # the part that a second channel has in an aspect
@@ -21,131 +15,76 @@ Aspect = dict[str, float]
 """What a category is judged on: a channel, perhaps with a little of another, and the weight of each."""
 
 
-@dataclass
-class Look:
-    """One thing on one channel."""
-
-    metric: Metric
-    values: Array
-    keys: list[object]
-
-
-@dataclass
-class Thing:
-    view_set: int = 0  # the first that was stored of it
-    looks: dict[str, Look] = field(default_factory=dict)
-    changed: bool = True
-
-    def see(self, view_set: ViewSet) -> None:
-        for channel in view_set.channels:
-            one_a_view = len(channel.values) == len(view_set.views) > 1
-            self.sense(channel, list(view_set.views) if one_a_view else [view_set.id])
-
-    def sense(self, channel: Channel, keys: list[object]) -> None:
-        """Rows whose key it has met are left out. One key may stand for all the rows."""
-        keys = keys * len(channel.values) if len(keys) == 1 else keys
-        empty = Look(channel.metric, np.zeros((0, channel.values.shape[1]), channel.values.dtype), [])
-        look = self.looks.setdefault(channel.name, empty)
-        fresh = [row for row, key in enumerate(keys) if key not in look.keys][: MOST_ROWS - len(look.keys)]
-        if fresh:
-            look.values = np.concatenate([look.values, channel.values[fresh]])
-            look.keys += [keys[row] for row in fresh]
-            self.changed = True
-
-
-def _distances(thing: Thing, others: list[Thing], channel: str) -> Array:
-    """NaN where either lacks the channel."""
-    result = np.full(len(others), np.nan, np.float32)
-    if look := thing.looks.get(channel):
-        values = look.values.astype(np.float32)
-        for k, other in enumerate(others):
-            if channel in other.looks:
-                result[k] = 0.0 if other is thing else object_distance(values, other.looks[channel].values, look.metric)
-    return result
+def relative(distances: Array, usual: float) -> Array:
+    """In units of the channel's usual distance, which also stands for one that is unknown."""
+    return np.asarray(np.nan_to_num(np.minimum(distances / usual, FARTHEST), nan=1.0))
 
 
 class Sights:
-    def __init__(self, memory: Memory, channels: tuple[str, ...] | None) -> None:
-        self.memory, self.allowed = memory, channels
-        self.things: list[Thing] = []
+    """Things and episodes are counted here by their places in working memory."""
+
+    def __init__(self, gallery: Gallery, channels: tuple[str, ...] | None) -> None:
+        self.gallery, self.outline, self.allowed = gallery, gallery.outline, channels
         self.episodes: list[list[int]] = []  # the things attended to in each
-        self.episode_of: list[int] = []  # for each utterance
+        self.episode_of = np.zeros(0, int)  # for each utterance
+        self.view_sets: list[int] = []  # the first of each thing
         self.aspects: list[Aspect] = []
         self.apart = np.zeros((0, 0, 0), np.float32)  # aspects × episodes × episodes
-        self.thing_of_view_set: dict[int, int] = {}
-        self._thing_of_track: dict[tuple[int, str], int] = {}
-        self._episode_of_track: dict[tuple[int, int], int] = {}
-        self._latest_episode: dict[str, int] = {}
-        self._tables: dict[str, Array] = {}  # things × things, for each channel
-        self._scales: dict[str, float] = {}
-        self._stale = False
+        self.usual: dict[str, float] = {}  # each channel's median distance
+        self._relative: dict[str, Array] = {}  # things × things, for each channel
+        self.held: set[int] = set()  # the episodes; here and below, by their numbers in the outline
+        self.looks: dict[int, Looks] = {}
+        self._places: dict[int, int] = {}
+        self._measured: dict[str, tuple[dict[tuple[int, int], int], Array]] = {}
 
-    def add(self, moment: Moment) -> None:
-        things = [self._thing(moment.recording, *referent) for referent in moment.referents]
-        for number, channel in self.memory.readings(moment, READING_REACH):
-            self.things[things[0]].sense(channel, [number])
-        episode = self._episode_of_track.get((moment.recording, things[0]), self._latest_episode.get(moment.rig))
-        if episode is None or self.episodes[episode][0] != things[0]:
-            episode = len(self.episodes)
-            self.episodes.append([])
-        if fresh := [thing for thing in things if thing not in self.episodes[episode]]:
-            self.episodes[episode] += fresh
-            self._stale = True
-        self._episode_of_track[moment.recording, things[0]] = self._latest_episode[moment.rig] = episode
-        self.episode_of.append(episode)
+    def hold(self, utterances: list[int]) -> None:
+        numbers, self.episode_of = np.unique([self.outline.episode_of[n] for n in utterances], return_inverse=True)
+        self.held = set(numbers.tolist())
+        held = [self.outline.episodes[number].things for number in numbers]
+        self.looks = {thing: self.gallery.looks(thing, self.looks.get(thing)) for thing in sorted(set().union(*held))}
+        self._places = {thing: place for place, thing in enumerate(self.looks)}
+        self.view_sets = [self.outline.things[thing].view_sets[0] for thing in self.looks]
+        episodes = [[self._places[thing] for thing in things] for things in held]
+        channels = self._channels()
+        changed = [channel for channel in channels if self._measure(channel)]
+        if changed or episodes != self.episodes:
+            self.episodes = episodes
+            self.aspects = [{channel: 1.0} for channel in channels]
+            self.aspects += [{major: 1 - MINOR, minor: MINOR} for major, minor in permutations(channels, 2)]
+            self.apart = self._between_episodes(np.array([self.between_things(aspect) for aspect in self.aspects]))
 
-    def _thing(self, recording: int, view_set: int, track: str) -> int:
-        """A thing is known again by a view-set that was seen before, or by being followed within a recording."""
-        known = self.thing_of_view_set.get(view_set)
-        thing = self._thing_of_track.setdefault((recording, track), len(self.things) if known is None else known)
-        if thing == len(self.things):
-            self.things.append(Thing(view_set))
-        if known is None:
-            self.thing_of_view_set[view_set] = thing
-            self.things[thing].see(self.memory.view_set(view_set))
-        return thing
-
-    def measure(self) -> None:
-        """Bring the distances up to date with what was added."""
-        changed = [k for k, thing in enumerate(self.things) if thing.changed]
-        if not changed and not self._stale:
-            return
-        names = dict.fromkeys(name for thing in self.things for name in thing.looks)
-        channels = [name for name in names if self.allowed is None or name in self.allowed]
-        if not channels:
-            raise CellError(f"ltm.channels names none of the channels that there are: {', '.join(names)}")
-        for channel in channels:
-            old = self._tables.get(channel, np.zeros((0, 0), np.float32))
-            table = self._tables[channel] = np.pad(old, (0, len(self.things) - len(old)), constant_values=np.nan)
-            for k in changed:
-                others = [j for j, other in enumerate(self.things) if j <= k or not other.changed]
-                table[k, others] = table[others, k] = _distances(
-                    self.things[k], [self.things[j] for j in others], channel
-                )
-            self._scales[channel] = float(np.median(table[table > 0])) if (table > 0).any() else 1.0
-        for k in changed:
-            self.things[k].changed = False
-        self._stale = False
-        self.aspects = [{channel: 1.0} for channel in channels]
-        self.aspects += [{major: 1 - MINOR, minor: MINOR} for major, minor in permutations(channels, 2)]
-        self.apart = np.array([self._between_episodes(self.between_things(aspect)) for aspect in self.aspects])
+    def place(self, view_set: int) -> int | None:
+        """That of the thing in a view-set, if it is held."""
+        return self._places.get(self.outline.thing_of[view_set])
 
     def between_things(self, weights: dict[str, float]) -> Array:
-        return self.combined(weights, self._tables)
+        return np.asarray(sum(weight * self._relative[channel] for channel, weight in weights.items()))
 
-    def from_thing(self, thing: Thing) -> dict[str, Array]:
-        """How far a new thing is from each known one, on each channel that it has."""
-        return {channel: _distances(thing, self.things, channel) for channel in self._tables if channel in thing.looks}
+    def _channels(self) -> list[str]:
+        names = dict.fromkeys(name for looks in self.looks.values() for name in looks.channels)
+        if channels := [name for name in names if self.allowed is None or name in self.allowed]:
+            return channels
+        raise CellError(f"ltm.channels names none of the channels that there are: {', '.join(names)}")
 
-    def combined(self, weights: dict[str, float], tables: dict[str, Array]) -> Array:
-        """The weighted mean over channels, in units of each one's usual distance, which also stands for one unknown."""
-        total = np.zeros_like(next(iter(tables.values())))
-        for channel, weight in weights.items():
-            total += weight * np.nan_to_num(np.minimum(tables[channel] / self._scales[channel], FARTHEST), nan=1.0)
-        return total
+    def _measure(self, channel: str) -> bool:
+        """Only the things that are new or have new views are measured. False if nothing has changed."""
+        states = {(thing, looks.rows(channel)): self._places[thing] for thing, looks in self.looks.items()}
+        earlier_states, earlier = self._measured.get(channel, ({}, np.zeros((0, 0), np.float32)))
+        if states == earlier_states:
+            return False
+        were, looks = np.array([earlier_states.get(state, -1) for state in states]), list(self.looks.values())
+        table, kept = np.zeros((len(were), len(were)), np.float32), were >= 0
+        table[np.ix_(kept, kept)] = earlier[np.ix_(were[kept], were[kept])]
+        for j, k in np.argwhere(np.tril(~np.outer(kept, kept))).tolist():
+            table[j, k] = table[k, j] = looks[j].distance(looks[k], channel)
+        self._measured[channel] = states, table
+        self.usual[channel] = float(np.median(table[table > 0])) if (table > 0).any() else 1.0
+        self._relative[channel] = relative(table, self.usual[channel])
+        return True
 
     def _between_episodes(self, things: Array) -> Array:
         """With several things in view, the nearest two count."""
         flat = np.concatenate(self.episodes)
         starts = np.cumsum([0] + [len(episode) for episode in self.episodes[:-1]])
-        return np.minimum.reduceat(np.minimum.reduceat(things[flat], starts)[:, flat], starts, axis=1)
+        nearest = np.minimum.reduceat(things[:, flat], starts, axis=1)
+        return np.ascontiguousarray(np.minimum.reduceat(nearest[:, :, flat], starts, axis=2))

@@ -1,19 +1,25 @@
-"""The stored speech, laid out for searching."""
+"""The speech in working memory, and the matches found in it so far."""
 
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from cell_distances import warping
+from cell_distances.haystack import Haystack
 from cell_ltm.items import Span
+from cell_ltm.memory import Memory
 from cell_protocol.messages.base import Array
-from cell_protocol.messages.hearing import Utterance
+from cell_protocol.messages.hearing import SpeechModel
 
 NO_MATCH = 2.0  # the greatest distance
+UNSEARCHED = -1
 
 
 class Stretch(NamedTuple):
-    """Frames of one of the searchable utterances."""
+    """Frames of one of the utterances that are held."""
 
     row: int
     first: int
@@ -27,76 +33,94 @@ class Matches(NamedTuple):
     ends: Array
 
 
-class SpeechIndex:
-    def __init__(self) -> None:
+class Sentence(NamedTuple):
+    """A stored utterance, as the learner needs it."""
+
+    frames: Array
+    speaking: Array
+    phonemes: Array  # those that are not silence: symbol, start and end in seconds
+
+
+class Speech:
+    """Utterances are counted here by their rows in working memory."""
+
+    def __init__(self, memory: Memory) -> None:
+        self.memory = memory
         self.numbers: list[int] = []  # of the stored utterance in each row
         self.row_of: dict[int, int] = {}
-        self.speaking: list[Array] = []
-        self.phonemes: list[Array] = []  # those that are not silence: symbol, start and end in seconds
-        self.rate = 0.0
-        self._frames = np.zeros((0, 0), np.int8)
-        self._edges = [0]
+        self.sentences: list[Sentence] = []
+        self._erased: dict[int, list[Span]] = defaultdict(list)
+        for span in memory.erased():
+            self._erased[span.utterance].append(span)
         self._matches: dict[bytes, Matches] = {}
+        self._whole: Haystack | None = None
 
     def __len__(self) -> int:
         return len(self.numbers)
 
-    def add(self, number: int, utterance: Utterance) -> None:
-        frames = warping.padded(warping.rounded(utterance.embedding))
-        start, end = self._edges[-1], self._edges[-1] + len(frames)
-        if end > len(self._frames):
-            self._frames = np.resize(self._frames, (end + end // 2, frames.shape[1]))
-        self._frames[start:end] = frames
-        self._edges.append(end)
-        self.row_of[number] = len(self.numbers)
-        self.numbers.append(number)
-        self.rate = utterance.model.embedding_rate
-        self.speaking.append(warping.speaking(utterance))
-        rate = utterance.model.frame_rate
-        self.phonemes.append(utterance.phonemes[utterance.phonemes[:, 0] != 0] / [1, rate, rate])
+    @cached_property
+    def _model(self) -> SpeechModel:
+        return self.memory.speech_model()
 
-    def erase(self, stretch: Stretch) -> None:
-        self.frames(stretch.row)[stretch.first : stretch.after] = 0
+    @property
+    def rate(self) -> float:
+        return self._model.embedding_rate
 
-    def frames(self, row: int) -> Array:
-        return self._frames[self._edges[row] + warping.PAD : self._edges[row + 1]]
+    def hold(self, numbers: list[int]) -> None:
+        if numbers == self.numbers:
+            return
+        were = np.array([self.row_of.get(number, -1) for number in numbers])
+        self.sentences = [self.sentence(number) for number in numbers]
+        self.numbers, self.row_of, self._whole = numbers, {number: row for row, number in enumerate(numbers)}, None
+        for key, (distances, ends) in self._matches.items():
+            self._matches[key] = Matches(distances[were], np.where(were < 0, UNSEARCHED, ends[were]))
 
-    def cut(self, stretch: Stretch) -> Array:
-        return self.frames(stretch.row)[stretch.first : stretch.after].astype(np.float32)
+    def sentence(self, number: int) -> Sentence:
+        """Of any stored utterance."""
+        if number in self.row_of:
+            return self.sentences[self.row_of[number]]
+        frames = warping.rounded(self.memory.heard(number, "embedding")).astype(np.int8, "F")
+        for span in self._erased.get(number, ()):
+            frames[slice(*self.bounds(span, len(frames)))] = 0
+        path, rate = self.memory.heard(number, "phonemes"), self._model.frame_rate
+        return Sentence(
+            frames, warping.speaking(self._model, path, len(frames)), path[path[:, 0] != 0] / [1, rate, rate]
+        )
+
+    def bounds(self, span: Span, length: int) -> tuple[int, int]:
+        first = min(round(span.start * self.rate), length - 1)
+        return first, min(max(round(span.end * self.rate), first + 1), length)
 
     def stretch(self, span: Span) -> Stretch:
         row = self.row_of[span.utterance]
-        length = len(self.speaking[row])
-        first = min(round(span.start * self.rate), length - 1)
-        return Stretch(row, first, min(max(round(span.end * self.rate), first + 1), length))
+        return Stretch(row, *self.bounds(span, len(self.sentences[row].frames)))
 
     def span(self, stretch: Stretch, distance: float = 0.0) -> Span:
         return Span(self.numbers[stretch.row], stretch.first / self.rate, stretch.after / self.rate, distance)
 
-    def search(self, templates: list[Array]) -> list[Matches]:
-        """In all the speech. A template that was searched for before is looked for only in what has come since."""
-        keys, nothing = [template.tobytes() for template in templates], Matches(np.zeros(0, "f4"), np.zeros(0, "i4"))
-        due: dict[int, dict[bytes, Array]] = {}
+    def cut(self, span: Span) -> Array:
+        frames = self.sentence(span.utterance).frames
+        return frames[slice(*self.bounds(span, len(frames)))].astype(np.float32, "C")
+
+    def haystack(self, rows: Array) -> Haystack:
+        if len(rows) < len(self):
+            return Haystack([self.sentences[row].frames for row in rows.tolist()])
+        self._whole = self._whole or Haystack([sentence.frames for sentence in self.sentences])
+        return self._whole
+
+    def search(self, templates: Sequence[Array]) -> list[Matches]:
+        """In all that is held. A template that was searched for before is looked for only in what has come since."""
+        keys = [template.tobytes() for template in templates]
+        due: dict[bytes, dict[bytes, Array]] = defaultdict(dict)  # by the rows that they lack
         for key, template in zip(keys, templates, strict=True):
-            due.setdefault(len(self._matches.setdefault(key, nothing).ends), {})[key] = template
-        due.pop(len(self), None)
-        for searched, group in due.items():
-            found = warping.search(list(group.values()), self._frames, np.array(self._edges[searched:]))
-            for key, *fresh in zip(group, *found, strict=True):
-                self._matches[key] = Matches(*map(np.concatenate, zip(self._matches[key], fresh, strict=True)))
+            if key not in self._matches:
+                self._matches[key] = Matches(np.zeros(len(self), "f4"), np.full(len(self), UNSEARCHED, "i4"))
+            due[(self._matches[key].ends == UNSEARCHED).tobytes()][key] = template
+        for lacking, group in due.items():
+            if len(rows := np.flatnonzero(np.frombuffer(lacking, bool))):
+                for key, distances, ends in zip(group, *self.haystack(rows).search(list(group.values())), strict=True):
+                    self._matches[key].distances[rows], self._matches[key].ends[rows] = distances, ends
         return [self._matches[key] for key in keys]
 
-    def keep_matches_of(self, templates: list[Array]) -> None:
+    def keep_matches_of(self, templates: Sequence[Array]) -> None:
         self._matches = {key: self._matches[key] for key in (template.tobytes() for template in templates)}
-
-    def search_in(self, templates: list[Array], rows: Array) -> list[Matches]:
-        """In these utterances only."""
-        if len(rows) == len(self):
-            return self.search(templates)
-        pieces = [self._frames[self._edges[row] : self._edges[row + 1]] for row in rows.tolist()]
-        shape = len(templates), len(self)
-        distances, ends = np.full(shape, NO_MATCH, np.float32), np.zeros(shape, np.int32)
-        distances[:, rows], ends[:, rows] = warping.search(
-            templates, np.concatenate(pieces), np.cumsum([0, *map(len, pieces)])
-        )
-        return [Matches(*pair) for pair in zip(distances, ends, strict=True)]

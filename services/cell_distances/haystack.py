@@ -1,0 +1,107 @@
+"""Many utterances, laid out so that a template is warped against all of them as fast as the processor multiplies.
+
+The product of two rounded frames fits in 16 bits, of which a vector instruction takes twice as many as of float32.
+Speech passes through a window that stays in the first cache. The sizes are constants so that the loops unroll.
+"""
+
+from collections.abc import Sequence
+
+import numba
+import numpy as np
+
+from cell_distances.warping import BLOCKED, PAD, accumulate, distance
+from cell_protocol.messages.base import Array
+
+WINDOW = 256  # frames
+AT_ONCE = 16  # dimensions
+LINE = 64  # bytes in a line of the cache; a vector that straddles two takes twice as long
+
+
+class Haystack:
+    def __init__(self, utterances: Sequence[Array]) -> None:
+        """Each is rounded frames. It is quickest if they are int8 in Fortran order."""
+        lengths, self._dimensions = np.array([len(frames) for frames in utterances]), utterances[0].shape[1]
+        self._stops = np.cumsum(lengths + PAD)  # each follows PAD columns that no path may cross
+        self._starts = self._stops - lengths
+        line = np.zeros((_filled(self._dimensions, AT_ONCE), _filled(self._stops[-1], WINDOW)), np.int8)
+        for start, frames in zip(self._starts.tolist(), utterances, strict=True):
+            line[: self._dimensions, start : start + len(frames)] = frames.T
+        self._windows = line.reshape(len(line), -1, WINDOW).swapaxes(0, 1).reshape(-1, len(line) * WINDOW)
+
+    def search(self, templates: Sequence[Array]) -> tuple[Array, Array]:
+        """Each template's best match in each utterance: its distance, and the frame after its last."""
+        lengths = np.array([len(template) for template in templates])
+        stack = np.zeros((lengths.sum(), _filled(self._dimensions, AT_ONCE)), np.int16)
+        stack[:, : self._dimensions] = np.concatenate(templates)
+        scores, ends = _search(stack, lengths, self._windows, self._starts, self._stops)
+        return distance(scores, lengths[:, None]), ends
+
+
+def _filled(count: int, step: int) -> int:
+    return -(-count // step) * step
+
+
+@numba.njit(cache=True, nogil=True)
+def _aligned_zeros(count: int, like: Array, lead: int) -> Array:
+    """The one at place `lead` begins a line of the cache."""
+    room = np.zeros(count + LINE, like.dtype)
+    skip = (-np.int64(room.ctypes.data) // room.itemsize - lead) % (LINE // room.itemsize)
+    return room[skip : skip + count]
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True)
+def _multiply(template: Array, window: Array, barred: Array, sums: Array, products: Array) -> None:
+    for i in range(len(template)):
+        for j in range(WINDOW):
+            sums[j] = 0
+        for d in range(0, template.shape[1], AT_ONCE):
+            weights, frames = template[i, d:], window[d * WINDOW :]
+            for j in range(WINDOW):
+                partial = sums[j]
+                for k in range(AT_ONCE):
+                    partial = np.int16(partial + weights[k] * frames[k * WINDOW + j])
+                sums[j] = partial
+        for j in range(WINDOW):
+            products[i, j + PAD] = np.float32(sums[j]) + barred[j]
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True)
+def _warp(products: Array, total: Array, carried: Array) -> None:
+    """The paths through one window. `carried` has, for each frame of the template, what the last window left."""
+    for i in range(len(carried)):
+        total[i + 1, 0], total[i + 1, 1], products[i, 1] = carried[i, 0], carried[i, 1], carried[i, 2]
+    accumulate(products, total, len(carried), WINDOW)
+    for i in range(len(carried)):
+        carried[i, 0], carried[i, 1] = total[i + 1, WINDOW], total[i + 1, WINDOW + 1]
+        carried[i, 2] = products[i, WINDOW + 1]
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True)
+def _search(stack: Array, lengths: Array, windows: Array, starts: Array, stops: Array) -> tuple[Array, Array]:
+    scores = np.full((len(lengths), len(starts)), BLOCKED, np.float32)
+    ends = np.zeros((len(lengths), len(starts)), np.int32)
+    window, sums = _aligned_zeros(stack.shape[1] * WINDOW, stack, 0), _aligned_zeros(WINDOW, stack, 0)
+    shape = lengths.max() + 1, WINDOW + LINE // 4
+    products = _aligned_zeros(shape[0] * shape[1], scores, PAD).reshape(shape)
+    total = _aligned_zeros(shape[0] * shape[1], scores, PAD).reshape(shape)
+    barred, carried = _aligned_zeros(WINDOW, scores, 0), np.full((len(stack), 3), BLOCKED, np.float32)
+    for number, stored in enumerate(windows):
+        for j in range(len(window)):
+            window[j] = stored[j]
+        left = number * WINDOW
+        rows = range(np.searchsorted(stops, left, "right"), np.searchsorted(starts, left + WINDOW))
+        barred[:] = BLOCKED
+        for row in rows:
+            barred[max(starts[row] - left, 0) : stops[row] - left] = 0
+        top = 0
+        for k, length in enumerate(lengths):
+            _multiply(stack[top : top + length], window, barred, sums, products)
+            _warp(products, total, carried[top : top + length])
+            top += length
+            for row in rows:
+                best, end = scores[k, row], ends[k, row]
+                for j in range(max(starts[row] - left, 0), min(stops[row] - left, WINDOW)):
+                    if total[length, PAD + j] > best:
+                        best, end = total[length, PAD + j], left + j + 1 - starts[row]
+                scores[k, row], ends[k, row] = best, end
+    return scores, ends
