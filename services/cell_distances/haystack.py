@@ -4,10 +4,13 @@ The product of two rounded frames fits in 16 bits, of which a vector instruction
 Speech passes through a window that stays in the first cache. The sizes are constants so that the loops unroll.
 """
 
+import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numba
 import numpy as np
+from numpy.typing import DTypeLike
 
 from cell_distances.warping import BLOCKED, PAD, accumulate, distance
 from cell_protocol.messages.base import Array
@@ -15,6 +18,15 @@ from cell_protocol.messages.base import Array
 WINDOW = 256  # frames
 AT_ONCE = 16  # dimensions
 LINE = 64  # bytes in a line of the cache; a vector that straddles two takes twice as long
+
+
+class Scratch(NamedTuple):
+    window: Array  # dimensions × WINDOW, flat
+    sums: Array
+    barred: Array  # BLOCKED in the columns between utterances
+    products: Array
+    total: Array
+    carried: Array  # for each frame of each template, the two totals and the product that the last window left
 
 
 class Haystack:
@@ -33,7 +45,17 @@ class Haystack:
         lengths = np.array([len(template) for template in templates])
         stack = np.zeros((lengths.sum(), _filled(self._dimensions, AT_ONCE)), np.int16)
         stack[:, : self._dimensions] = np.concatenate(templates)
-        scores, ends = _search(stack, lengths, self._windows, self._starts, self._stops)
+        shape, table = (len(templates), len(self._starts)), (lengths.max() + 1, WINDOW + LINE // 4)
+        scores, ends = np.full(shape, BLOCKED), np.zeros(shape, np.int32)
+        scratch = Scratch(
+            window=_aligned((stack.shape[1] * WINDOW,), np.int16),
+            sums=_aligned((WINDOW,), np.int16),
+            barred=_aligned((WINDOW,), np.float32),
+            products=_aligned(table, np.float32, PAD),
+            total=_aligned(table, np.float32, PAD),
+            carried=np.full((len(stack), 3), BLOCKED),
+        )
+        _search(stack, lengths, self._windows, self._starts, self._stops, scratch, scores, ends)
         return distance(scores, lengths[:, None]), ends
 
 
@@ -41,12 +63,11 @@ def _filled(count: int, step: int) -> int:
     return -(-count // step) * step
 
 
-@numba.njit(cache=True, nogil=True)
-def _aligned_zeros(count: int, like: Array, lead: int) -> Array:
-    """The one at place `lead` begins a line of the cache."""
-    room = np.zeros(count + LINE, like.dtype)
-    skip = (-np.int64(room.ctypes.data) // room.itemsize - lead) % (LINE // room.itemsize)
-    return room[skip : skip + count]
+def _aligned(shape: tuple[int, ...], dtype: DTypeLike, lead: int = 0) -> Array:
+    """Zeros, of which the one at place `lead` begins a line of the cache."""
+    room = np.zeros(math.prod(shape) + LINE, dtype)
+    skip = (-room.ctypes.data // room.itemsize - lead) % (LINE // room.itemsize)
+    return room[skip : skip + math.prod(shape)].reshape(shape)
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)
@@ -67,7 +88,7 @@ def _multiply(template: Array, window: Array, barred: Array, sums: Array, produc
 
 @numba.njit(cache=True, nogil=True, fastmath=True)
 def _warp(products: Array, total: Array, carried: Array) -> None:
-    """The paths through one window. `carried` has, for each frame of the template, what the last window left."""
+    """The paths through one window."""
     for i in range(len(carried)):
         total[i + 1, 0], total[i + 1, 1], products[i, 1] = carried[i, 0], carried[i, 1], carried[i, 2]
     accumulate(products, total, len(carried), WINDOW)
@@ -77,31 +98,37 @@ def _warp(products: Array, total: Array, carried: Array) -> None:
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)
-def _search(stack: Array, lengths: Array, windows: Array, starts: Array, stops: Array) -> tuple[Array, Array]:
-    scores = np.full((len(lengths), len(starts)), BLOCKED, np.float32)
-    ends = np.zeros((len(lengths), len(starts)), np.int32)
-    window, sums = _aligned_zeros(stack.shape[1] * WINDOW, stack, 0), _aligned_zeros(WINDOW, stack, 0)
-    shape = lengths.max() + 1, WINDOW + LINE // 4
-    products = _aligned_zeros(shape[0] * shape[1], scores, PAD).reshape(shape)
-    total = _aligned_zeros(shape[0] * shape[1], scores, PAD).reshape(shape)
-    barred, carried = _aligned_zeros(WINDOW, scores, 0), np.full((len(stack), 3), BLOCKED, np.float32)
-    for number, stored in enumerate(windows):
-        for j in range(len(window)):
-            window[j] = stored[j]
+def _search(
+    stack: Array,
+    lengths: Array,
+    windows: Array,
+    starts: Array,
+    stops: Array,
+    scratch: Scratch,
+    scores: Array,
+    ends: Array,
+) -> None:
+    window, sums, barred, products, total, carried = scratch
+    first = after = 0  # of the utterances in the window
+    for number in range(len(windows)):
         left = number * WINDOW
-        rows = range(np.searchsorted(stops, left, "right"), np.searchsorted(starts, left + WINDOW))
-        barred[:] = BLOCKED
-        for row in rows:
-            barred[max(starts[row] - left, 0) : stops[row] - left] = 0
+        while stops[first] <= left:
+            first += 1
+        while after < len(starts) and starts[after] < left + WINDOW:
+            after += 1
+        for j in range(len(window)):
+            window[j] = windows[number, j]
+        barred.fill(BLOCKED)
+        for row in range(first, after):
+            barred[max(starts[row] - left, 0) : stops[row] - left].fill(0)
         top = 0
         for k, length in enumerate(lengths):
             _multiply(stack[top : top + length], window, barred, sums, products)
             _warp(products, total, carried[top : top + length])
             top += length
-            for row in rows:
+            for row in range(first, after):
                 best, end = scores[k, row], ends[k, row]
                 for j in range(max(starts[row] - left, 0), min(stops[row] - left, WINDOW)):
                     if total[length, PAD + j] > best:
                         best, end = total[length, PAD + j], left + j + 1 - starts[row]
                 scores[k, row], ends[k, row] = best, end
-    return scores, ends

@@ -33,21 +33,19 @@ def mutual_information(both: float, heard: float, seen: float, total: float) -> 
     return information
 
 
-@numba.njit(cache=True, nogil=True)
 def surface(acoustic: Array, visual: Array, speech_radii: Array, visual_radii: Array) -> Array:
     """Mutual information for each speech radius and visual radius, given each case's two distances."""
-    rows, columns = len(speech_radii), len(visual_radii)
-    within = np.zeros((rows + 1, columns + 1))  # the last row and column count all cases
-    for case in range(len(acoustic)):
-        within[np.searchsorted(speech_radii, acoustic[case]), np.searchsorted(visual_radii, visual[case])] += 1
-    for i in range(rows):
-        within[i + 1] += within[i]
-    for j in range(columns):
-        within[:, j + 1] += within[:, j]
-    result = np.zeros((rows, columns))
-    for i in range(rows):
-        for j in range(columns):
-            result[i, j] = mutual_information(within[i, j], within[i, -1], within[-1, j], within[-1, -1])
+    rows, columns = len(speech_radii) + 1, len(visual_radii) + 1  # the last of each counts all cases
+    cells = np.searchsorted(speech_radii, acoustic) * columns + np.searchsorted(visual_radii, visual)
+    counts = np.bincount(cells, minlength=rows * columns).reshape(rows, columns)
+    return _surface(counts.cumsum(axis=0).cumsum(axis=1, dtype=np.float64))
+
+
+@numba.njit(cache=True, nogil=True)
+def _surface(within: Array) -> Array:
+    result = np.empty((within.shape[0] - 1, within.shape[1] - 1))
+    for i, j in np.ndindex(result.shape):
+        result[i, j] = mutual_information(within[i, j], within[i, -1], within[-1, j], within[-1, -1])
     return result
 
 
