@@ -11,7 +11,7 @@ from cell_ltm.learner.sights import Aspect, Sights
 from cell_protocol.messages.base import Array
 
 # In steps from one member to the next. More names more new things, and more strangers too.
-LEAST_REACH, MOST_REACH = 1.3, 1.7
+LEAST_REACH, MOST_REACH = 1.55, 1.7
 LONE_STEP, LEAST_STEP = 0.3, 0.1
 BORROWED = 2  # members' worth of the other words' step that each word takes, since two members show only one step
 
