@@ -34,5 +34,5 @@ def test_the_surface_is_equation_6_at_each_two_radii(seed):
 def test_likeness_is_a_likelihood_ratio_whose_mean_by_chance_is_one(size, ties):
     points = np.random.default_rng(size).random((7, 2))
     apart = np.linalg.norm(points[:, None] - points, axis=2).round(0 if ties else 6).astype(np.float32)
-    ratios = [2 ** likeness(np.array(episodes), apart) for episodes in permutations(range(7), size)]
+    ratios = [2 ** likeness(np.array(episodes), apart[None])[0] for episodes in permutations(range(7), size)]
     assert np.mean(ratios) == pytest.approx(1)

@@ -83,7 +83,7 @@ def _ratio_by_known_words(candidate: Candidate, owner: Array) -> float:
     if np.count_nonzero(np.bincount(owner[episodes] + 1)[1:] > 1) < 2:
         return 1.0
     apart = (owner[:, None] != owner) | (owner < 0)
-    return float(max(1.0, 2 ** likeness(episodes, apart.astype(np.float32))))
+    return float(max(1.0, 2 ** likeness(episodes, apart[None].astype(np.float32))[0]))
 
 
 def threshold(items: list[Item]) -> float:

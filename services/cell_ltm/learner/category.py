@@ -41,7 +41,7 @@ def _bits_to_choose(count: int, among: int) -> float:
 
 
 @numba.njit(cache=True, nogil=True)
-def best_episodes(heard: Array, sizes: Array) -> tuple[Array, float]:
+def _best_episodes(heard: Array, sizes: Array, costs: Array) -> tuple[Array, float]:
     """Given each episode's count of the sound and of utterances: the set that best explains them, and by what bits."""
     some = np.flatnonzero(heard)
     order = some[np.argsort(-heard[some] / (sizes[some] + sizes.mean()), kind="mergesort")]
@@ -52,45 +52,56 @@ def best_episodes(heard: Array, sizes: Array) -> tuple[Array, float]:
     both = seen = 0.0
     for count in range(2, len(order) + 1):
         both, seen = both + heard[order[count - 1]], seen + sizes[order[count - 1]]
-        bits = total * mutual_information(both, all_heard, seen, total) - _bits_to_choose(count - 1, len(sizes) - 1)
+        bits = total * mutual_information(both, all_heard, seen, total) - costs[count - 1]
         if bits > best_bits:
             best, best_bits = count, bits
     return order[:best], best_bits
 
 
+@numba.njit(cache=True, nogil=True, error_model="numpy", inline="always")
+def _rank(episode: int, closeness: Array, from_latest: Array, free: Array) -> tuple[int, int]:
+    """Adds the latest named episode to `closeness`. Then how many free episodes are closer than this, and as close."""
+    for other in range(len(free)):
+        closeness[other] += 1.0 / (from_latest[other] + 0.05) ** 2
+    own, nearer, ties = closeness[episode], 0, 0
+    for other in range(len(free)):
+        nearer += free[other] & (closeness[other] > own)
+        ties += free[other] & (closeness[other] == own)
+    return nearer, ties
+
+
 @numba.njit(cache=True, nogil=True, error_model="numpy")
-def likeness(episodes: Array, apart: Array) -> float:
-    """Bits saved in naming each episode in turn by its rank among the neighbours of those already named.
+def likeness(episodes: Array, apart: Array) -> Array:
+    """For each aspect, bits saved in naming each episode in turn by its rank among the neighbours of those already named.
 
     Its power of two is a likelihood ratio whose mean is 1 when episodes are drawn at random, so each memory has its
     own chance level without any shuffling.
     """
-    judged = episodes[:MOST_JUDGED]
-    free = np.ones(len(apart), np.bool_)
-    free[judged[0]] = False
-    free[episodes[MOST_JUDGED:]] = False
-    closeness = np.zeros(len(apart))
-    ratios = np.ones(len(KINDS))
+    judged, free = episodes[:MOST_JUDGED], np.ones(apart.shape[1], np.bool_)
+    for episode in episodes[MOST_JUDGED:]:
+        free[episode] = False
+    closeness, ratios = np.zeros(apart.shape[:2]), np.ones((len(apart), len(KINDS)))
+    ranks = np.zeros((len(apart), 2), np.int64)
     for step in range(1, len(judged)):
-        for other in range(len(apart)):
-            closeness[other] += 1.0 / (apart[judged[step - 1], other] + 0.05) ** 2
-        own = closeness[judged[step]]
-        nearer = ties = left = 0
-        for other in range(len(apart)):
-            nearer += free[other] & (closeness[other] > own)
-            ties += free[other] & (closeness[other] == own)
-            left += free[other]
+        free[judged[step - 1]] = False
+        left = len(free) - step - (len(episodes) - len(judged))
+        for aspect in range(len(apart)):
+            ranks[aspect, 0], ranks[aspect, 1] = _rank(
+                judged[step], closeness[aspect], apart[aspect, judged[step - 1]], free
+            )
         for k, (spread, strays) in enumerate(KINDS):
             keep = math.exp(-1.0 / (spread * (len(judged) - step)))  # ranks fall off geometrically
-            chance = (keep**nearer - keep ** (nearer + ties)) / ties / (1.0 - keep**left)
-            ratios[k] *= strays + (1 - strays) * chance * left
-        free[judged[step]] = False
-    return math.log2(ratios.mean())
+            scale = left / (1.0 - keep**left)
+            for aspect in range(len(apart)):
+                nearer, ties = ranks[aspect, 0], ranks[aspect, 1]
+                ratios[aspect, k] *= strays + (1 - strays) * scale * keep**nearer * (1.0 - keep**ties) / ties
+    return np.array([math.log2(row.mean()) for row in ratios])
 
 
 @numba.njit(cache=True, nogil=True)
 def _best(ordered: Array, episode_of: Array, radii: Array, apart: Array, prior: Array) -> Category:
     sizes = np.bincount(episode_of, minlength=apart.shape[1]).astype(np.float64)
+    costs = np.array([_bits_to_choose(others, len(sizes) - 1) for others in range(len(sizes))])
     farthest = len(ordered) * 7 // 8
     best = Category(0.0, np.zeros(0, np.int64), np.zeros(len(apart)), 0.0, -1.0)
     heard, within, summed = np.zeros(len(sizes)), 0, 0.0
@@ -101,12 +112,12 @@ def _best(ordered: Array, episode_of: Array, radii: Array, apart: Array, prior: 
             within, summed = within + 1, summed + ordered[within]
         # A radius counts as far as it ends in a gap. One that cuts through a crowd of like matches was only lucky.
         clarity = max(0.0, 1 - summed / within / max(ordered[min(BEYOND * within + 2, farthest)], 1e-6))
-        episodes, bits = best_episodes(heard, sizes)
-        cost = _bits_to_choose(len(episodes) - 1, len(sizes) - 1)
+        episodes, bits = _best_episodes(heard, sizes, costs)
+        cost = costs[len(episodes) - 1]
         if (bits + max(0.0, cost - LUCK)) * clarity <= best.merit:
             continue
         if not np.array_equal(episodes, judged):
-            judged, saved = episodes, np.array([likeness(episodes, table) for table in apart])
+            judged, saved = episodes, likeness(episodes, apart)
         grounding = np.log2((prior * 2.0**saved).sum())
         standing = (bits + max(0.0, grounding - LUCK)) * clarity
         alike = min(1.0, max(0.0, 2 * grounding / max(cost, 1e-6)))  # in full once half of the cost is saved
