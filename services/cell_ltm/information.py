@@ -44,8 +44,9 @@ def surface(acoustic: Array, visual: Array, speech_radii: Array, visual_radii: A
 @numba.njit(cache=True, nogil=True)
 def _surface(within: Array) -> Array:
     result = np.empty((within.shape[0] - 1, within.shape[1] - 1))
-    for i, j in np.ndindex(result.shape):
-        result[i, j] = mutual_information(within[i, j], within[i, -1], within[-1, j], within[-1, -1])
+    for i in range(result.shape[0]):
+        for j in range(result.shape[1]):
+            result[i, j] = mutual_information(within[i, j], within[i, -1], within[-1, j], within[-1, -1])
     return result
 
 

@@ -72,7 +72,7 @@ def _rank(episode: int, closeness: Array, from_latest: Array, free: Array) -> tu
 
 @numba.njit(cache=True, nogil=True, error_model="numpy")
 def likeness(episodes: Array, apart: Array) -> Array:
-    """For each aspect, bits saved in naming each episode in turn by its rank among the neighbours of those already named.
+    """For each aspect, bits saved in naming each episode in turn by its rank among the neighbours of those before.
 
     Its power of two is a likelihood ratio whose mean is 1 when episodes are drawn at random, so each memory has its
     own chance level without any shuffling.
