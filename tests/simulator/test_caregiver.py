@@ -26,6 +26,13 @@ def test_words_hold_the_sound_and_leave_out_the_pauses(language):
         assert all(np.abs(span[:1600]).max() > loud and np.abs(span[-320:]).max() > loud for span in spans)
 
 
+@needs_espeak
+def test_a_seed_gives_the_same_speech_whatever_was_said_before():
+    first = Caregiver(3).say("look at the ball!")
+    Caregiver(4, "hi", voices=12).talk([Mention()] * 3)
+    assert np.array_equal(Caregiver(3).say("look at the ball!").samples, first.samples)
+
+
 @pytest.mark.parametrize("language", languages())
 def test_names_are_distinct_and_said_only_when_meant(language):
     caregiver = Caregiver(2, language)

@@ -8,7 +8,7 @@ from importlib.resources import files
 import msgspec
 import numpy as np
 
-from cell_lab.simulator.espeak import Delivery, bare, speak
+from cell_lab.simulator.espeak import Delivery, bare, speak, start_afresh
 from cell_lab.simulator.spoken import Mention, Spoken
 from cell_lab.simulator.toys import KINDS
 from cell_protocol.errors import CellError
@@ -43,6 +43,7 @@ class Caregiver:
         self.language, self.stress = languages()[language], stress
         self.rng = np.random.default_rng(seed)
         self.voices = [VOICES[(seed + n) % len(VOICES)] for n in range(voices)]
+        start_afresh()
 
     def names(self, kinds: Sequence[str]) -> list[str]:
         unused = dict(zip(KINDS, self.language.names.split(), strict=False))

@@ -75,6 +75,10 @@ class _Engine:
         self.library.espeak_SetSynthCallback(self.callback)
         self.library.srand(0)  # its breath noise comes from the C library's generator, which it seeds by the clock
 
+    def unload(self) -> None:
+        self.library.espeak_Terminate()
+        ctypes.CDLL(None).dlclose(ctypes.c_void_p(self.library._handle))
+
     def _receive(self, samples: Any, count: int, events: Any) -> int:
         if count:
             self.chunks.append(np.ctypeslib.as_array(samples, (count,)) / np.float32(32768))
@@ -111,6 +115,14 @@ class _Engine:
 
 _engine = cache(_Engine)
 _in_use = threading.Lock()
+
+
+def start_afresh() -> None:
+    """How the library speaks depends on all that it has said before, and only unloading it makes it forget."""
+    with _in_use:
+        if _engine.cache_info().currsize:
+            _engine().unload()
+            _engine.cache_clear()
 
 
 def speak(words: Sequence[Delivery], voice: str) -> Spoken:
