@@ -8,6 +8,7 @@ from cell_ltm.learner.category import likeness
 from cell_protocol.messages.base import Array
 
 THRESHOLD = 0.5
+LIVE_MARGIN = 1.5  # times the odds of the threshold
 SHARES = np.linspace(0.001, 0.981, 50)  # of a layer's words that may be names; the first stands for none
 FIRST_LAYER_NAMES, LATER_LAYER_NAMES = 0.5, 0.05  # the chance, beforehand, that a layer holds any name
 # Below this, or below half of what is usual for a name, a sound may owe its episodes to chance or to a loose match.
@@ -36,29 +37,32 @@ def weigh(judge: Judge, candidates: list[Candidate], whole: bool) -> tuple[Array
 
 def _confidences(candidates: list[Candidate], ratios: Array, episodes: int, settled: Array) -> Array:
     standings = np.array([candidate.category.standing for candidate in candidates])
-    layers, owner = _layers(candidates, _doubted(ratios, standings, CLEAR_STANDING) > 2**SURE, episodes)
+    credit = _credit(standings, CLEAR_STANDING)
+    layers, owner = _layers(candidates, ratios * credit > 2**SURE, episodes)
     usual = np.median(standings[layers == 0]) if (layers == 0).any() else 0.0
-    ratios = _doubted(ratios, standings, max(CLEAR_STANDING, usual / 2))
+    ratios = ratios * _credit(standings, max(CLEAR_STANDING, usual / 2))
     ratios /= [_ratio_by_known_words(each, np.where(owner == k, -1, owner)) for k, each in enumerate(candidates)]
     ratios *= np.minimum(1, ratios)  # good company must not carry a word whose things look unlike each other
     confidences = np.zeros(len(candidates))
     for layer in np.unique(layers):
-        chance = LATER_LAYER_NAMES if layer else FIRST_LAYER_NAMES
-        confidences[layers == layer] = _posteriors(ratios[layers == layer], chance)
+        fellows, chance = layers == layer, LATER_LAYER_NAMES if layer else FIRST_LAYER_NAMES
+        confidences[fellows] = _posteriors(ratios[fellows], credit[fellows], chance)
     return np.where(settled & (layers == 0), np.maximum(confidences, ratios / (ratios + 1)), confidences)
 
 
-def _doubted(ratios: Array, standings: Array, clear: float) -> Array:
-    return np.asarray(ratios * np.minimum(1, standings / clear + 1e-3) ** 4)
+def _credit(standings: Array, clear: float) -> Array:
+    """0 to 1: how far each can be taken for a word at all."""
+    return np.asarray(np.minimum(1, standings / clear + 1e-3) ** 4)
 
 
-def _posteriors(ratios: Array, any_names: float) -> Array:
-    """That each is a name, given its likelihood ratio, over all the shares of names that there may be."""
+def _posteriors(ratios: Array, credit: Array, any_names: float) -> Array:
+    """That each is a name, given its likelihood ratio, over all the shares of names that there may be.
+
+    Each bears on the share only as far as it has `credit`: a stray sound says nothing against the words beside it.
+    """
     as_name = SHARES[:, None] * ratios
     either = as_name + 1 - SHARES[:, None]
-    log_odds = np.log(either).sum(axis=1) + np.log(
-        np.where(SHARES[0] == SHARES, 1 - any_names, any_names / len(SHARES))
-    )
+    log_odds = np.log(either) @ credit + np.log(np.where(SHARES[0] == SHARES, 1 - any_names, any_names / len(SHARES)))
     odds = np.exp(log_odds - log_odds.max())
     return np.asarray(odds @ (as_name / either) / odds.sum())
 
@@ -84,6 +88,13 @@ def _ratio_by_known_words(candidate: Candidate, owner: Array) -> float:
         return 1.0
     apart = (owner[:, None] != owner) | (owner < 0)
     return float(max(1.0, 2 ** likeness(episodes, apart[None].astype(np.float32))[0]))
+
+
+def accepts(item: Item, level: float, live: bool) -> bool:
+    """Live, every utterance asks again. So a word must clear the level by a margin, and fall below it by as much."""
+    margin = 1.0 if not live else 1 / LIVE_MARGIN if item.accepted else LIVE_MARGIN
+    confidence = item.confidence or 0.0
+    return confidence * (1 - level) >= margin * level * (1 - confidence)
 
 
 def threshold(items: list[Item]) -> float:

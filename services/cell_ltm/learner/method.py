@@ -88,8 +88,8 @@ class Cell(Method):
         due = [each for each in known if not judge.rests(each) and sharpening.due(judge, each)][: effort.again]
         tried = promising(judge, self._hypotheses(turn), known, effort.sample, effort.searched)
         rough = select(judge, tried, effort.rough)
-        settled = [candidate for candidate in known if candidate not in due]
-        pool = select(judge, settled + sharpening.sharpen(judge, due + rough), most)
+        unchanged = [candidate for candidate in known if candidate not in due]
+        pool = select(judge, unchanged + sharpening.sharpen(judge, due + rough), most)
         working.speech.keep_matches_of([candidate.template for candidate in pool])
         return self._accept(judge, pool, resting, turn)
 
@@ -110,7 +110,7 @@ class Cell(Method):
         items = [*(candidate.item for candidate in judged.values()), *resting.values()]
         self.threshold = acceptance.threshold(items)
         for candidate in judged.values():
-            candidate.item.accepted = (candidate.item.confidence or 0.0) >= self.threshold
+            candidate.item.accepted = acceptance.accepts(candidate.item, self.threshold, turn.live)
         items.sort(key=lambda item: (not item.accepted, -item.merit))
         words = sum(item.accepted for item in items)
         for place, item in enumerate(items):
@@ -135,9 +135,9 @@ class Cell(Method):
 
     def name(self, items: list[Item], view_sets: list[ViewSet]) -> list[Name]:
         self.working.outline.catch_up()
-        for item in items:
-            if not item.usual:  # as CELL 0.1 stored it
-                self.working.resume()
+        if old := [item for item in items if not item.usual]:  # as CELL 0.1 stored them
+            self.working.resume()
+            for item in old:
                 item.usual = dict(self.working.sights.usual)
         looks = Looks()
         for view_set in view_sets:
