@@ -5,12 +5,10 @@ import os
 import signal
 from pkgutil import resolve_name
 
-import msgspec
-
 from cell_protocol.address import Address
 from cell_protocol.broker import run_broker
 from cell_protocol.roles import ROLES, rig_member
-from cell_protocol.runner import as_process, serve, settings_from_environment
+from cell_protocol.runner import as_process, serve, settings_as_environment, settings_from_environment
 from cell_protocol.settings import Settings
 
 OWN_LOOP = {
@@ -48,8 +46,7 @@ def supervise(name: str, settings: Settings) -> None:
     from cell.running.launcher import serve_command
     from cell.running.supervisor import Supervisor
 
-    environment = {"CELL_SETTINGS": msgspec.json.encode(settings).decode()}
-    with Supervisor(Address.from_environment(), environment) as supervisor:
+    with Supervisor(Address.from_environment(), settings_as_environment(settings)) as supervisor:
         supervisor.start(rig_member(settings) if name in ("rig", "simulation") else name, serve_command(name))
         while True:
             supervisor.watch(0.5)

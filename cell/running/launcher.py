@@ -7,8 +7,6 @@ from contextlib import contextmanager, nullcontext
 from itertools import groupby
 from pathlib import Path
 
-import msgspec
-
 from cell.running.locating import announced, free_address
 from cell.running.supervisor import Supervisor
 from cell_protocol.address import Address
@@ -17,6 +15,7 @@ from cell_protocol.messages.base import Message
 from cell_protocol.messages.lexicon import Lexicon
 from cell_protocol.player import PLAYER_INPUTS, Playable, Player
 from cell_protocol.roles import LEARNER, RECORDER, SERVICES
+from cell_protocol.runner import settings_as_environment
 from cell_protocol.settings import Settings
 
 DEMO = Path(__file__).resolve().parents[1] / "demo"
@@ -69,8 +68,7 @@ def launched(
 ) -> Iterator[Supervisor]:
     """Starts the commands. The gateway reports idle only with the `expected` members present."""
     address = address or free_address()
-    environment = {
-        "CELL_SETTINGS": msgspec.json.encode(settings).decode(),
+    environment = settings_as_environment(settings) | {
         "CELL_EXPECT": " ".join(expected),
         "CELL_ADDED": " ".join(name for name in commands if name not in OUR_NAMES),
     }

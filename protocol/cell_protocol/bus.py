@@ -18,6 +18,7 @@ from cell_protocol.errors import CellError
 from cell_protocol.messages.base import Message
 from cell_protocol.messages.control import Control, Heartbeat
 from cell_protocol.messages.learning import Skipped
+from cell_protocol.recent import Recent
 from cell_protocol.wire import Envelope, Frame, MalformedError
 
 log = logging.getLogger(__name__)
@@ -42,14 +43,11 @@ class Delivery(NamedTuple):
         return f"{self.message.topic}/{self.envelope.epoch}"
 
 
-class Counts(dict[tuple[str, str], int]):
-    """The last sequence number by take and stream. Those longest unused are forgotten."""
+class Counts(Recent[tuple[str, str], int]):
+    """The last sequence number by take and stream."""
 
     def note(self, take: str, stream: str, sequence: int) -> None:
-        self.pop((take, stream), None)
-        self[take, stream] = sequence
-        if len(self) > MAX_STREAMS:
-            del self[next(iter(self))]
+        self.put((take, stream), sequence)
 
     def of(self, take: str) -> dict[str, int]:
         return {stream: sequence for (its_take, stream), sequence in self.items() if its_take == take}
@@ -72,7 +70,7 @@ class Bus:
         self.address = address or Address.from_environment()
         self.inputs = {kind.topic: kind for kind in inputs}
         self.health = Heartbeat()
-        self.sent, self.received = Counts(), Counts()
+        self.sent, self.received = Counts(MAX_STREAMS), Counts(MAX_STREAMS)
         self.reconnections = 0
         self.recovers: tuple[str, ...] = ()
         """Topics on which a gap is not passed over while the producer can still fill it."""

@@ -10,6 +10,7 @@ import msgspec
 
 from cell_protocol.bus import Delivery
 from cell_protocol.messages.control import Heartbeat
+from cell_protocol.recent import Recent
 from cell_protocol.roles import LEARNER
 
 SILENT_SECONDS = 5.0
@@ -71,7 +72,7 @@ class Monitor:
         """`expected` names the members without which nothing is idle; the launcher lists them in CELL_EXPECT."""
         self.expected = os.environ.get("CELL_EXPECT", "").split() or LEARNER if expected is None else list(expected)
         self._members = {name: Member(name=name) for name in self.expected}
-        self._pulses: dict[str, Pulse] = {}
+        self._pulses = Recent[str, Pulse](MAX_EPOCHS)
         """The latest of each epoch."""
         self._sent: Counter[str] = Counter()
 
@@ -94,9 +95,7 @@ class Monitor:
         self._sent += sent
         rates = {topic: count / max(now - before.time, 1.0) for topic, count in sent.items()}
         if beat.state != "gone":
-            self._pulses[epoch] = Pulse(name, now, msgspec.structs.replace(beat), rates)
-        if len(self._pulses) > MAX_EPOCHS:
-            del self._pulses[next(iter(self._pulses))]
+            self._pulses.put(epoch, Pulse(name, now, msgspec.structs.replace(beat), rates))
         member.state, member.lag, member.problem = "ready", beat.lag, beat.problem or member.problem
 
     def status(self, now: float | None = None) -> Status:

@@ -19,6 +19,7 @@ from cell_protocol.logs import log_as
 from cell_protocol.messages.base import Message
 from cell_protocol.messages.control import Cue, Progress, Resend
 from cell_protocol.messages.lexicon import Refusal
+from cell_protocol.recent import Recent
 from cell_protocol.roles import ROLES
 from cell_protocol.service import Service
 from cell_protocol.settings import Settings
@@ -35,7 +36,7 @@ class Runner:
     def __init__(self, bus: Bus, service: Service) -> None:
         self.bus, self.service = bus, service
         self.backlog, self.arrears = Backlog(bus), Arrears(bus, self._call)
-        self.takes: dict[str, Take] = {}
+        self.takes = Recent[str, Take](MAX_RIGS)
         """The current take of each rig."""
         self.added = os.environ.get("CELL_ADDED", "").split()
 
@@ -75,10 +76,7 @@ class Runner:
 
     def _answer(self, cue: Cue) -> None:
         if cue.round == 0:
-            self.takes.pop(cue.rig, None)
-            self.takes[cue.rig] = Take(self.bus, cue.take, holding=cue.hold and self.bus.name == "ltm")
-            if len(self.takes) > MAX_RIGS:
-                del self.takes[next(iter(self.takes))]
+            self.takes.put(cue.rig, Take(self.bus, cue.take, holding=cue.hold))
         if take := self.take(cue.take):
             take.check(cue.sent)
             for delivery in () if cue.hold else take.release():
@@ -127,6 +125,10 @@ def request_of(message: Message) -> str:
     """What a reply to this message would carry: its request, or the id of its recording if that is a file."""
     recording = getattr(message, "recording", None)
     return str(getattr(message, "request", recording.id if recording and not recording.live else ""))
+
+
+def settings_as_environment(settings: Settings) -> dict[str, str]:
+    return {"CELL_SETTINGS": msgspec.json.encode(settings).decode()}
 
 
 def settings_from_environment() -> Settings:

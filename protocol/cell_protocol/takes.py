@@ -5,15 +5,16 @@ from collections.abc import Iterator
 
 from cell_protocol.bus import Bus, Delivery
 
-HELD = ("reading", "experience")
-"""What long-term memory holds back for the added services' sake, in the order in which it then takes them."""
+HELD = {"ltm": ("reading", "experience")}
+"""What a role holds back for the added services' sake, in the order in which it then takes them."""
 
 
 class Take:
     """One member's check that it has missed nothing of a take."""
 
     def __init__(self, bus: Bus, take: str, holding: bool = False) -> None:
-        self.bus, self.id, self.holding = bus, take, holding
+        self.bus, self.id = bus, take
+        self._holding = HELD.get(bus.name, ()) if holding else ()
         self.problem = ""
         self._held: list[Delivery] = []
         self._reconnections = bus.reconnections
@@ -31,14 +32,14 @@ class Take:
 
     def holds(self, delivery: Delivery) -> bool:
         """Whether the message has been put by until `release`."""
-        if held := self.holding and delivery.message.topic in HELD:
+        if held := delivery.message.topic in self._holding:
             self._held.append(delivery)
         return held
 
     def release(self) -> Iterator[Delivery]:
         """In an order that does not depend on which service was quicker, and only while the take is whole."""
         held, self._held = self._held, []
-        held.sort(key=lambda delivery: (HELD.index(delivery.message.topic), delivery.envelope.producer))
+        held.sort(key=lambda delivery: (self._holding.index(delivery.message.topic), delivery.envelope.producer))
         return itertools.takewhile(lambda _: not self.problem, held)
 
     def check(self, sent: dict[str, int]) -> None:

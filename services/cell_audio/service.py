@@ -8,10 +8,11 @@ import numpy as np
 from cell_audio.features import FeatureStream
 from cell_protocol.messages.base import SAMPLE_RATE, Message
 from cell_protocol.messages.hearing import Features, Sound
+from cell_protocol.recent import Recent
 from cell_protocol.service import Service
 from cell_protocol.settings import Settings
 
-MOST_OPEN_RECORDINGS = 256  # past this, the one that has been quiet for longest is taken to be abandoned
+MOST_OPEN_RECORDINGS = 256
 GAP_SECONDS = 0.05  # a chunk further than this from where the samples so far end does not continue them
 
 
@@ -38,7 +39,7 @@ class Stretch:
 class AudioService(Service):
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
-        self._open: dict[tuple[str, str], Stretch] = {}
+        self._open = Recent[tuple[str, str], Stretch](MOST_OPEN_RECORDINGS)
 
     def start(self) -> tuple[Message, ...]:
         """Load the compiled kernels now, so that a live stream does not wait for them."""
@@ -54,8 +55,6 @@ class AudioService(Service):
             stretch = Stretch(FeatureStream(message.rate), message.start, message.start)
         features = stretch.describe(message)
         if not message.last:
-            self._open[key] = stretch
-        if len(self._open) > MOST_OPEN_RECORDINGS:
-            del self._open[next(iter(self._open))]
+            self._open.put(key, stretch)
         if len(features.sound) or message.first or message.last:
             yield features

@@ -20,6 +20,7 @@ from cell_protocol.messages.control import Heartbeat
 from cell_protocol.messages.lexicon import Evidence, Lexicon, ListLexicon, Name
 from cell_protocol.messages.robot import Devices, Stopped
 from cell_protocol.monitor import SILENT_SECONDS, Monitor, Status
+from cell_protocol.recent import Recent
 from cell_protocol.requester import NoAnswerError
 
 INPUTS: tuple[type[Message], ...] = (Lexicon, Heartbeat, Devices, Stopped)
@@ -27,6 +28,7 @@ POLL_SECONDS = 0.2
 """The longest that a new watcher waits for its subscriptions."""
 ASK_AGAIN_SECONDS = 1.0
 START_SECONDS = 5.0
+EVIDENCE_KEPT = 32
 BACKLOG = 200
 """Messages kept for one watcher. A slower one loses the oldest, and holds nobody up."""
 
@@ -40,7 +42,7 @@ class Edition:
     """A lexicon, and the answers that hold for as long as it does."""
 
     lexicon: Lexicon
-    evidence: dict[str, Evidence] = field(default_factory=dict)
+    evidence: Recent[str, Evidence] = field(default_factory=lambda: Recent(EVIDENCE_KEPT))
     names: dict[str, list[Name]] = field(default_factory=dict)
     """Of the catalogue's pictures."""
 

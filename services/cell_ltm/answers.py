@@ -1,7 +1,6 @@
 """Answers to "what was said?" and "what is this?", gathered as a recording's percepts arrive."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from cell_ltm import comparability
 from cell_ltm.items import Item
@@ -10,23 +9,17 @@ from cell_protocol.messages.base import Recording
 from cell_protocol.messages.hearing import Speech
 from cell_protocol.messages.lexicon import Heard, Named, Word
 from cell_protocol.messages.seeing import Reading, Scene, ViewSet
+from cell_protocol.recent import Recent
 
 MOST_OPEN = 256  # a question may never be finished, so the oldest give way
 VIEW_SETS_TO_NAME = 3
 READINGS = ""  # stands in for the object, which a reading does not name
 
 
-def put(table: dict[Any, Any], key: object, value: object) -> None:
-    table.pop(key, None)
-    table[key] = value
-    if len(table) > MOST_OPEN:
-        del table[next(iter(table))]
-
-
 class Answers:
     def __init__(self) -> None:
-        self.words: dict[str, list[Word]] = {}
-        self.views: dict[tuple[str, str], list[ViewSet]] = {}
+        self.words = Recent[str, list[Word]](MOST_OPEN)
+        self.views = Recent[tuple[str, str], list[ViewSet]](MOST_OPEN)
 
     def hear(self, speech: Speech, method: Method, items: list[Item]) -> Iterator[Heard]:
         recording, earlier = speech.recording, self.words.pop(speech.recording.id, [])
@@ -37,7 +30,7 @@ class Answers:
         if speech.utterances if recording.live else speech.last:
             yield Heard(recording=recording, words=sorted(words, key=lambda word: -word.score))
         elif not recording.live:
-            put(self.words, recording.id, words)
+            self.words.put(recording.id, words)
 
     def sense(self, reading: Reading) -> None:
         rows = [""] * len(reading.channel.values)
@@ -62,7 +55,7 @@ class Answers:
 
     def _add(self, recording: Recording, view_set: ViewSet) -> None:
         key = recording.id, view_set.object
-        put(self.views, key, [*self.views.get(key, []), view_set][-VIEW_SETS_TO_NAME:])
+        self.views.put(key, [*self.views.get(key, []), view_set][-VIEW_SETS_TO_NAME:])
 
 
 def _named(recording: Recording, name: str | None, seen: list[ViewSet], method: Method, items: list[Item]) -> Named:

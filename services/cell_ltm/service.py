@@ -7,7 +7,7 @@ from pkgutil import resolve_name
 import msgspec
 
 from cell_ltm import comparability, entries, feedback
-from cell_ltm.answers import Answers, put
+from cell_ltm.answers import MOST_OPEN, Answers
 from cell_ltm.items import Item
 from cell_ltm.memory import Memory
 from cell_ltm.method import Method
@@ -23,6 +23,7 @@ from cell_protocol.messages.lexicon import (
     Refusal,
 )
 from cell_protocol.messages.seeing import Reading, Scene
+from cell_protocol.recent import Recent
 from cell_protocol.service import Service
 from cell_protocol.settings import Settings
 
@@ -35,8 +36,8 @@ class LtmService(Service):
         super().__init__(settings)
         self.memory = Memory(settings.memory, writable)
         self.answers = Answers()
-        self.refused: dict[str, str] = {}
-        self.answered: dict[str, None] = {}  # feedback already applied, in case it is sent again
+        self.refused = Recent[str, str](MOST_OPEN)
+        self.answered = Recent[str, None](MOST_OPEN)  # feedback already applied, in case it is sent again
         try:
             with self.memory.transaction():
                 made_by = self.memory.fact("method", str)
@@ -88,7 +89,7 @@ class LtmService(Service):
     def _refuse(self, message: Message, error: CellError) -> str:
         recording: Recording = message.recording  # type: ignore[attr-defined]
         if not recording.live:  # the rest of a file must not be stored around the hole
-            put(self.refused, recording.id, str(error))
+            self.refused.put(recording.id, str(error))
         return recording.id
 
     def _replies(self, message: Message) -> Iterator[Message]:
@@ -148,7 +149,7 @@ class LtmService(Service):
             self._load()  # the method's caches hold what is now gone
         self.items = items
         self._consolidate()
-        put(self.answered, given.request, None)
+        self.answered.put(given.request, None)
 
     def _taken_in(self) -> int:
         """The latest utterance that the lexicon has taken in with the present settings."""

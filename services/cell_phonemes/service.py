@@ -13,10 +13,11 @@ from cell_phonemes.wav2vec2 import Wav2Vec2Embedder
 from cell_protocol.errors import CellError
 from cell_protocol.messages.base import Message
 from cell_protocol.messages.hearing import Features, Speech, SpeechModel, Utterance
+from cell_protocol.recent import Recent
 from cell_protocol.service import Service
 from cell_protocol.settings import Settings
 
-MOST_OPEN_RECORDINGS = 256  # past this, the one that has been quiet for longest is taken to be abandoned
+MOST_OPEN_RECORDINGS = 256
 
 
 def check(features: Features) -> None:
@@ -37,7 +38,7 @@ class PhonemeService(Service):
             stay=self._model.hmms.single_state_stay().tolist(),
         )
         self._embedder = Wav2Vec2Embedder(settings.phonemes.wav2vec2) if settings.phonemes.wav2vec2 else None
-        self._open: dict[tuple[str, str], Listener] = {}
+        self._open = Recent[tuple[str, str], Listener](MOST_OPEN_RECORDINGS)
 
     def start(self) -> tuple[Message, ...]:
         """Load the compiled kernels now, so that a live stream does not wait for them."""
@@ -59,9 +60,7 @@ class PhonemeService(Service):
             listener = Listener(self._model, self._description, message)
         utterances, shown = listener.hear(message.filterbank, message.sound, message.last)
         if not message.last:
-            self._open[key] = listener
-        if len(self._open) > MOST_OPEN_RECORDINGS:
-            del self._open[next(iter(self._open))]
+            self._open.put(key, listener)
         if shown:
             yield shown
         utterances = before_gap + utterances

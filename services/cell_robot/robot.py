@@ -11,6 +11,7 @@ from cell_protocol.messages.hearing import Posteriors
 from cell_protocol.messages.lexicon import Heard, Named
 from cell_protocol.messages.robot import Angles, Joints, Pose
 from cell_protocol.messages.seeing import Sighting
+from cell_protocol.recent import Recent
 from cell_robot import kinematics
 from cell_robot.face import face
 from cell_robot.gaze import Gaze
@@ -29,7 +30,7 @@ class Robot:
         self.voice = Voice(recording)
         self._joints: deque[Joints] = deque(maxlen=64)
         self._gaze: Gaze | None = None
-        self._names: dict[str, list[str]] = {}
+        self._names = Recent[str, list[str]](NAMES_KEPT)
         """What each object was called when it was last recognised. One poor view does not undo that."""
         self._doubted: set[str] = set()
         """Objects not recognised in their latest views, whose names are not said."""
@@ -47,15 +48,13 @@ class Robot:
             self.voice.heard_speech = posteriors.start + int(speech[-1]) / posteriors.model.frame_rate
 
     def learn_name(self, named: Named) -> None:
+        if named.object is None:
+            return
         if named.object in self._names and not named.names:
             self._doubted.add(named.object)
-        elif named.object is not None:
-            self._doubted.discard(named.object)
-            self._names.pop(named.object, None)
-            self._names[named.object] = [name.entry for name in named.names]
-            if len(self._names) > NAMES_KEPT:
-                del self._names[next(iter(self._names))]
-                self._doubted &= self._names.keys()
+        else:
+            self._names.put(named.object, [name.entry for name in named.names])
+            self._doubted &= self._names.keys() - {named.object}
 
     def hear(self, heard: Heard) -> None:
         """Turns to the object last seen that bears a word just heard, unless the one attended to bears one."""

@@ -8,18 +8,18 @@ from cell_protocol.messages.hearing import Posteriors
 from cell_protocol.messages.lexicon import Evidence, Heard, Named
 from cell_protocol.messages.robot import Joints, Stop, Stopped
 from cell_protocol.messages.seeing import Scene
+from cell_protocol.recent import Recent
 from cell_protocol.service import Service
 from cell_protocol.settings import Settings
 from cell_robot.robot import Robot
 
 ROBOTS_KEPT = 32
-"""A rig that vanishes sends no last message; the robot heard from longest ago makes room."""
 
 
 class RobotService(Service):
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
-        self._robots: dict[str, Robot] = {}
+        self._robots = Recent[str, Robot](ROBOTS_KEPT)
         self._stopped = False
 
     def handle(self, message: Message) -> Iterator[Message]:
@@ -45,8 +45,4 @@ class RobotService(Service):
                 self._robots[message.recording.id].hear(message)
 
     def _robot(self, recording: Recording) -> Robot:
-        robot = self._robots.pop(recording.id, None) or Robot(recording)
-        self._robots[recording.id] = robot
-        if len(self._robots) > ROBOTS_KEPT:
-            del self._robots[next(iter(self._robots))]
-        return robot
+        return self._robots.put(recording.id, self._robots.get(recording.id) or Robot(recording))

@@ -12,6 +12,7 @@ from cell_protocol.messages.base import Message, Recording
 from cell_protocol.messages.hearing import Speech
 from cell_protocol.messages.learning import Experience, Hypothesis, Pair, Recollection, Skipped
 from cell_protocol.messages.seeing import Scene
+from cell_protocol.recent import Recent
 from cell_protocol.service import Service
 from cell_protocol.settings import Filter, Settings
 from cell_stm.pairing import Pairing
@@ -31,7 +32,7 @@ class StmService(Service):
         usual = tuple(name for name in get_args(Filter) if name != "prosody" or settings.method == "cell")
         self.filters = usual if settings.stm.filters is None else settings.stm.filters
         self.pairings: dict[str, Pairing] = {}  # by recording, the one heard from longest ago first
-        self.windows: dict[str, deque[Any]] = {}  # each rig's latest traces, the rig heard longest ago first
+        self.windows = Recent[str, deque[Any]](MOST_RIGS)  # each rig's latest traces
 
     def start(self) -> Iterable[Message]:
         shared_stretches(np.zeros((1, 1), np.float32), 0.0)  # compiled now, and not during the first live utterance
@@ -77,10 +78,7 @@ class StmService(Service):
         return pairing
 
     def _window(self, rig: str) -> deque[Any]:
-        self.windows[rig] = self.windows.pop(rig, deque(maxlen=self.settings.stm.size - 1))
-        if len(self.windows) > MOST_RIGS:
-            del self.windows[next(iter(self.windows))]
-        return self.windows[rig]
+        return self.windows.put(rig, self.windows.get(rig, deque(maxlen=self.settings.stm.size - 1)))
 
     def _hypothesise(self, pair: Pair, rig: str) -> list[Hypothesis]:
         filters, window, trace = self.filters, self._window(rig), self.trace(pair)

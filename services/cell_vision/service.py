@@ -8,6 +8,7 @@ import cv2
 from cell_protocol.messages.base import Array, Message
 from cell_protocol.messages.learning import Skipped
 from cell_protocol.messages.seeing import Image, Scene
+from cell_protocol.recent import Recent
 from cell_protocol.service import Service
 from cell_protocol.settings import Settings
 from cell_vision import colour, paper, segmentation, shape, texture
@@ -31,7 +32,7 @@ DEFAULT_EYE = Eye(
     ),
 )
 
-RECORDINGS_HELD = 64  # a live stream may stop without a last picture
+RECORDINGS_HELD = 64
 STILLS_REMEMBERED = 4096  # a manifest names the same folders again and again
 NO_OBJECT = "a picture with no object"
 
@@ -55,8 +56,8 @@ class VisionService(Service):
             from cell_vision.dinov2 import with_appearance  # imports torch
 
             self.eye = with_appearance(self.eye, settings.vision.dinov2)
-        self._recordings: dict[str, _Recording] = {}
-        self._remembered: dict[str, list[View]] = {}
+        self._recordings = Recent[str, _Recording](RECORDINGS_HELD)
+        self._remembered = Recent[str, list[View]](STILLS_REMEMBERED)
 
     def handle(self, message: Message) -> Iterator[Message]:
         if not isinstance(message, Image):
@@ -65,8 +66,7 @@ class VisionService(Service):
         if held is None or message.first:
             held = _Recording(Stills(self.eye), Tracker(self.eye), message.first)
         if not message.last:
-            self._recordings[message.recording.id] = held
-            _trim(self._recordings, RECORDINGS_HELD)
+            self._recordings.put(message.recording.id, held)
         scene = Scene(recording=message.recording, time=message.time, first=held.first, last=message.last)
         pixels = None
         if message.pixels is not None and message.pixels.itemsize == 1:
@@ -94,17 +94,10 @@ class VisionService(Service):
         name = picture_id(pixels)
         if not stills.wants(name):
             return True
-        views = self._remembered.pop(name, None)
+        views = self._remembered.get(name)
         if views is None:
             views = [self.eye.describe(view, pixels) for view in self.eye.views(pixels, name)]
-        self._remembered[name] = views
-        _trim(self._remembered, STILLS_REMEMBERED)
+        self._remembered.put(name, views)
         if views:
             stills.add(name, pixels, views)
         return bool(views)
-
-
-def _trim(held: dict[str, _Recording] | dict[str, list[View]], most: int) -> None:
-    """Drop what was used longest ago."""
-    if len(held) > most:
-        del held[next(iter(held))]

@@ -48,7 +48,7 @@ class Lexicon(Message, kw_only=True):
     method: str
     entries: list[Entry]
     threshold: float | None = None
-    """The confidence that acceptance takes, give or take a margin live; for the papers' methods, the score, if one was set."""
+    """The confidence that acceptance takes, with a margin live; for the papers' methods, the score, if one was set."""
     utterances: int = 0
 
     def listed(self, top: int | None = None) -> list[Entry]:

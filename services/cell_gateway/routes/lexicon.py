@@ -19,7 +19,6 @@ from cell_protocol.requester import ask
 
 router = APIRouter(tags=["Lexicon"])
 
-EVIDENCE_KEPT = 32
 CHANGE_SECONDS = 0.25
 """Changes closer together than this are sent as one."""
 T = TypeVar("T")
@@ -64,13 +63,10 @@ def find(lexicon: Lexicon, entry: str) -> Entry:
 async def _evidence(link: Link, entry: str) -> Evidence:
     edition = await link.current()
     find(edition.lexicon, entry)
-    kept = edition.evidence
-    if entry not in kept:
-        kept[entry] = await run_in_threadpool(ask, Explain(request=new_id(), entry=entry), Evidence, link.address)
-    kept[entry] = evidence = kept.pop(entry)
-    if len(kept) > EVIDENCE_KEPT:
-        del kept[next(iter(kept))]
-    return evidence
+    if kept := edition.evidence.get(entry):
+        return edition.evidence.put(entry, kept)
+    evidence = await run_in_threadpool(ask, Explain(request=new_id(), entry=entry), Evidence, link.address)
+    return edition.evidence.put(entry, evidence)
 
 
 def _numbered(items: Sequence[T], index: int, noun: str) -> T:
