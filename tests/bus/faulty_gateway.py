@@ -1,11 +1,12 @@
-"""The gateway, broken on purpose in three ways."""
+"""The gateway, broken on purpose in four ways."""
 
-from cell_gateway import guard, server
+from cell_gateway import guard, server, uploads
 from cell_protocol import monitor
 from cell_protocol.messages.lexicon import Lexicon
 from cell_protocol.runner import settings_from_environment
 
 guard.Guard._check_site = lambda *_: None
+uploads.name = lambda *_: []
 Lexicon.listed = lambda self, top=None: self.entries[:top]
 status = monitor.Monitor.status
 
