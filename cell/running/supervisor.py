@@ -2,6 +2,7 @@
 
 import logging
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -24,6 +25,8 @@ log = logging.getLogger(__name__)
 CHECK_SECONDS = 0.25
 MAX_FALSE_STARTS = 5
 """Deaths in a row before a first heartbeat."""
+MAX_CRASHES = 5
+"""Of a player, before it has played to the end."""
 ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1"
 )
@@ -44,6 +47,7 @@ class Supervisor:
         """Sees those of other machines too."""
         self._commands: dict[str, Sequence[str]] = {}
         self._false_starts: Counter[str] = Counter()
+        self._crashes: Counter[str] = Counter()
         self._dead_epochs: set[str] = set()
         self._epochs: dict[str, str] = {}
         self._bus: Bus | None = None
@@ -110,6 +114,13 @@ class Supervisor:
             raise CellError(f"{name} cannot run; its own message is above")
         if self._false_starts[name] == MAX_FALSE_STARTS:
             raise CellError(f"{name} did not start in {MAX_FALSE_STARTS} tries: it {why}")
+        if self.heartbeats.get(name, Heartbeat()).state == "playing" and process.child.returncode != -signal.SIGKILL:
+            self._crashes[name] += 1
+            if self._crashes[name] == MAX_CRASHES:
+                raise CellError(
+                    f"{name} crashed {MAX_CRASHES} times, and last {why}; leave out the recording that it was "
+                    "`playing from` above. What was stored is kept"
+                )
         log.warning("%s %s; restarting it", name, why)
         self._dead_epochs.add(self._epochs.pop(name, ""))
         self.restarts[name] += 1

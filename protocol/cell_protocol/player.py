@@ -94,6 +94,8 @@ class Player:
             recording = playable.recording
             if any(recording.id in done for done in (self.stored, self.left_out, played)):
                 continue
+            if not played:
+                log.info("playing from %s", recording.source or recording.id)
             played[recording.id] = recording
             if recording.id in self._tried:
                 self._play_alone(playable)

@@ -68,6 +68,13 @@ def test_a_process_that_cannot_start_ends_the_run(supervisor, status, complaint)
         watch_until(supervisor, lambda: False)
 
 
+def test_a_player_that_a_file_crashes_each_time_ends_the_run(supervisor):
+    playing = "from cell_protocol.bus import Bus; bus = Bus('player'); bus.health.state = 'playing'; bus.receive(0.5)"
+    supervisor.start("player", [sys.executable, "-c", f"{playing}; import os; os._exit(139)"])
+    with pytest.raises(CellError, match="player crashed 5 times"):
+        watch_until(supervisor, lambda: False)
+
+
 def test_a_command_that_does_not_exist_is_named(supervisor):
     with pytest.raises(CellError, match="cannot start vision: no-such-program"):
         supervisor.start("vision", ["no-such-program"])
