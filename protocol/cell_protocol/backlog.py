@@ -14,12 +14,13 @@ from cell_protocol.bus import HEARTBEAT_SECONDS, Bus, Delivery
 from cell_protocol.messages.base import Message
 from cell_protocol.messages.control import Resend
 
-KEPT = {"sound": 600, "features": 600, "speech": 16, "scene": 600, "reading": 6000, "experience": 400}
-"""How many messages of each topic. Pictures are not kept: resending them would swamp a network."""
+KEPT = {"sound": 600, "image": 150, "features": 600, "speech": 16, "scene": 600, "reading": 6000, "experience": 400}
+"""How many messages of each topic."""
 
 RECOVERS = {
     "audio": ("sound",),
     "phonemes": ("features",),
+    "vision": ("image",),
     "stm": ("speech", "scene"),
     "ltm": ("reading", "experience"),
 }
@@ -33,6 +34,11 @@ MAX_STREAMS_LISTED = 256
 
 MAX_DEATHS = 3
 """Of consumers that were resent one message, before it is given up."""
+
+
+def is_resent(topic: str, handled: int) -> bool:
+    """Pictures are only to a consumer that has just started: filling every gap in them would swamp a slow network."""
+    return topic != "image" or not handled
 
 
 @dataclass(eq=False)
@@ -64,7 +70,10 @@ class Backlog:
     def resend(self, request: Resend, asker: str) -> None:
         for topic in self.held.keys() & request.topics:
             self._asked_for.add(topic)
-            lacking = self._lacking(topic, request.received.get(f"{topic}/{self.bus.epoch}", 0))
+            handled = request.received.get(f"{topic}/{self.bus.epoch}", 0)
+            lacking = self._lacking(topic, handled)
+            if not is_resent(topic, handled):
+                continue
             if lacking and len(lacking[0].askers - {asker}) >= MAX_DEATHS:
                 self.held[topic].remove(lacking.pop(0))
                 self.bus.health.lost += 1
@@ -90,9 +99,9 @@ class Arrears:
 
     def __init__(self, bus: Bus, handle: Callable[[Delivery], object]) -> None:
         self.bus, self.handle = bus, handle
-        bus.recovers = RECOVERS.get(bus.name, ())
-        self.waiting: dict[str, deque[Delivery]] = {topic: deque() for topic in bus.recovers}
-        self.due = 0.0 if bus.recovers else math.inf
+        self.waiting: dict[str, deque[Delivery]] = {topic: deque() for topic in RECOVERS.get(bus.name, ())}
+        bus.awaits_resend = lambda topic, handled: topic in self.waiting and is_resent(topic, handled)
+        self.due = 0.0 if self.waiting else math.inf
         """When `catch_up` should next be called."""
 
     def covers(self, delivery: Delivery) -> bool:

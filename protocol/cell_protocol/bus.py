@@ -5,7 +5,7 @@ import math
 import secrets
 import time
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple, Self
 
 import msgspec
@@ -72,8 +72,8 @@ class Bus:
         self.health = Heartbeat()
         self.sent, self.received = Counts(MAX_STREAMS), Counts(MAX_STREAMS)
         self.reconnections = 0
-        self.recovers: tuple[str, ...] = ()
-        """Topics on which a gap is not passed over while the producer can still fill it."""
+        self.awaits_resend: Callable[[str, int], bool] = lambda topic, previous: False
+        """Whether a gap after that number is not passed over while the producer can still fill it."""
         self.shared: dict[str, str] = {}
         """The settings that others must have too."""
         self._totals: Counter[str] = Counter()
@@ -203,7 +203,7 @@ class Bus:
         stream = f"{topic}/{envelope.epoch}"
         previous = self.received.get((envelope.take, stream), 0)
         missed = envelope.sequence - previous - 1
-        if missed < 0 or (missed and envelope.kept and topic in self.recovers):
+        if missed < 0 or (missed and envelope.kept and self.awaits_resend(topic, previous)):
             return None
         self.received.note(envelope.take, stream, envelope.sequence)
         self.health.received += 1

@@ -12,7 +12,7 @@ from cell_protocol.messages.base import Recording
 from cell_protocol.messages.control import Resend
 from cell_protocol.messages.hearing import Speech
 from cell_protocol.messages.learning import Experience, Pair, Stored
-from cell_protocol.messages.seeing import Scene, Sighting, ViewSet
+from cell_protocol.messages.seeing import Image, Scene, Sighting, ViewSet
 from cell_protocol.roles import ROLES
 from cell_protocol.settings import Settings, StmSettings
 from tests.bus.helpers import eventually, serving
@@ -54,6 +54,33 @@ def test_two_rigs_are_not_mixed_and_lose_nothing_to_a_restart_of_stm(address):
                     break
     seen = {utterance: [views.id for views in view_sets] for utterance, view_sets in pairs.items()}
     assert seen == {"kitchen:0": ["kitchen"], "playroom:0": ["playroom"]}
+
+
+def test_pictures_wait_for_a_vision_that_restarts_but_no_other_gap_is_filled(address):
+    with Bus("rig", [Resend, Scene], address) as bus:
+        rig, seen = Backlog(bus), []
+
+        def show(*times):
+            for time in times:
+                rig.publish(Image(recording=RIGS[0], time=time), None)
+
+        def listen():
+            while delivery := bus.receive(0):
+                if isinstance(delivery.message, Resend):
+                    rig.resend(delivery.message, delivery.envelope.epoch)
+                else:
+                    seen.append(delivery.message.time)
+
+        show(0, 1, 2)  # to nobody
+        with serving("vision", ROLES["vision"].build(Settings()), [Image], address) as vision:
+            show(3)
+            eventually(lambda: listen() or 3 in seen)
+            bus.send, send = lambda *_: None, bus.send
+            show(4)  # lost on the way
+            bus.send = send
+            show(5)
+            eventually(lambda: listen() or not rig.held["image"])
+    assert (seen, vision.health.lost) == ([0, 1, 2, 3, 5], 1)
 
 
 @pytest.mark.parametrize("room", [400, 2])

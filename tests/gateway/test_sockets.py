@@ -7,6 +7,7 @@ from websockets import ConnectionClosed
 from websockets.sync.client import connect
 
 from cell_protocol.bus import Bus
+from cell_protocol.messages.control import Resend
 from cell_protocol.messages.hearing import Sound
 from cell_protocol.messages.robot import Playing
 from cell_protocol.messages.seeing import Image
@@ -63,6 +64,21 @@ def test_sound_and_pictures_share_a_clock_and_playback_is_not_heard(changeable):
         while len(ended) < 2:
             if (message := bus.receive(60).message).last:
                 ended.add(message.topic)
+
+
+def test_the_pages_sound_is_resent_to_a_service_that_missed_it(changeable):
+    with opened(changeable, "/teach/live?rate=8000") as teacher:
+        teacher.recv(60)
+        with Bus("test", [Sound], changeable.link.address, heartbeats=False) as bus:
+
+            def from_the_start():
+                bus.received.clear()
+                bus.publish(Resend(topics=["sound"], received={}))
+                teacher.send(b"S" + bytes(160))
+                return bus.receive(60).envelope.sequence
+
+            numbers = []
+            eventually(lambda: numbers.append(from_the_start()) or len(set(numbers)) < len(numbers), 30)
 
 
 def test_pictures_are_subscribed_to_only_while_someone_watches(taught, monkeypatch):

@@ -14,9 +14,10 @@ from cell_gateway.browser_rig import BrowserRig
 from cell_gateway.events import SHOWN, Shown, event
 from cell_gateway.link import POLL_SECONDS, Watcher
 from cell_gateway.replies import Linked
-from cell_protocol.bus import Bus
+from cell_protocol.backlog import Backlog
 from cell_protocol.errors import CellError
 from cell_protocol.messages.base import Message
+from cell_protocol.messages.control import Resend
 from cell_protocol.messages.robot import Playing
 from cell_protocol.messages.seeing import Image
 
@@ -106,19 +107,20 @@ async def teach_live(
         link.check_room()
         with (
             link.watch([Playing, *(SHOWN[topic] for topic in TEACHING_TOPICS)], wants) as watcher,
-            await run_in_threadpool(link.connect, "browser") as bus,
+            await run_in_threadpool(link.connect, "browser", [Resend]) as bus,
             _forwarding(watcher, socket),
         ):
             await asyncio.sleep(POLL_SECONDS)
             await socket.send_json({"topic": "started", "rig": rig.recording.rig, "recording": rig.recording.id})
+            backlog = Backlog(bus)
             try:
-                await _relay(socket, rig, bus, lambda: time.monotonic() < deaf_until)
+                await _relay(socket, rig, backlog, lambda: time.monotonic() < deaf_until)
             finally:
                 for message in rig.end():
-                    bus.publish(message)
+                    backlog.publish(message, None)
 
 
-async def _relay(socket: WebSocket, rig: BrowserRig, bus: Bus, deaf: Callable[[], bool]) -> None:
+async def _relay(socket: WebSocket, rig: BrowserRig, backlog: Backlog, deaf: Callable[[], bool]) -> None:
     began = time.monotonic()
     while (received := await socket.receive())["type"] != "websocket.disconnect":
         data = received.get("bytes") or b""
@@ -129,5 +131,8 @@ async def _relay(socket: WebSocket, rig: BrowserRig, bus: Bus, deaf: Callable[[]
         else:
             raise CellError("a message must be binary: S and then sound, or P and then a picture")
         for message in messages:
-            bus.publish(message)
+            backlog.publish(message, None)
+        while asked := backlog.bus.receive(0):
+            assert isinstance(asked.message, Resend)
+            backlog.resend(asked.message, asked.envelope.epoch)
         await asyncio.sleep(rig.time - AHEAD_SECONDS - (time.monotonic() - began))
