@@ -1,5 +1,6 @@
 """Distances between views, view-sets and objects. A view is one row of a channel's values."""
 
+import numba
 import numpy as np
 
 from cell_protocol.messages.base import Array
@@ -14,10 +15,11 @@ _BLOCK = 1 << 16  # values worked on at once, so that they stay in the processor
 
 def view_distances(a: Array, b: Array, metric: Metric) -> Array:
     """The distance from each row of `a` to each row of `b`."""
+    a, b = _at_least_single(a), _at_least_single(b)
     if metric == "chi2":
         return _chi2(a, b)
     if metric == "cosine":
-        return _cosine(a, b)
+        return _cosine(a, b, a @ b.T)
     return _euclidean(a, b)
 
 
@@ -46,15 +48,22 @@ def object_distance(a: Array, b: Array, metric: Metric) -> float:
     Each direction counts in proportion to the views that it searches: a glimpse is looked for among all the sides of a
     well-known object, and is not blamed for the sides that it does not show.
     """
-    distances = view_distances(a, b, metric)
-    a_to_b = float(distances.min(axis=1).sum()) / len(a)
-    b_to_a = float(distances.min(axis=0).sum()) / len(b)
-    return (len(b) * a_to_b + len(a) * b_to_a) / (len(a) + len(b))
+    return float(_mean_nearest(view_distances(a, b, metric)))
+
+
+@numba.njit(cache=True, nogil=True)
+def _mean_nearest(distances: Array) -> float:
+    rows, columns = distances.shape
+    to_columns, to_rows = np.full(rows, np.inf), np.full(columns, np.inf)
+    for row in range(rows):
+        for column in range(columns):
+            to_columns[row] = min(to_columns[row], distances[row, column])
+            to_rows[column] = min(to_rows[column], distances[row, column])
+    return float((columns * to_columns.sum() / rows + rows * to_rows.sum() / columns) / (rows + columns))
 
 
 def _chi2(a: Array, b: Array) -> Array:
     """Equation 1: the sum over cells of (x − y)² / (x + y), to which a cell empty in both adds nothing."""
-    a, b = _at_least_single(a), _at_least_single(b)
     distances = np.empty((len(a), len(b)), np.result_type(a, b))
     step = max(1, _BLOCK // b.size)
     for start in range(0, len(a), step):
@@ -64,21 +73,35 @@ def _chi2(a: Array, b: Array) -> Array:
     return distances
 
 
-def _cosine(a: Array, b: Array) -> Array:
-    a, b = _at_least_single(a), _at_least_single(b)
-    lengths = np.sqrt(np.vecdot(a, a))[:, None] * np.sqrt(np.vecdot(b, b))
-    distances: Array = np.maximum(1 - (a @ b.T) / (lengths + _TINY), 0)
-    return distances
+@numba.njit(cache=True, nogil=True, fastmath=True)
+def _lengths(values: Array) -> Array:
+    squares = np.zeros(len(values), values.dtype)
+    for row in range(len(values)):
+        for cell in range(values.shape[1]):
+            squares[row] += values[row, cell] * values[row, cell]
+    return np.sqrt(squares)
 
 
+@numba.njit(cache=True, nogil=True, error_model="numpy")
+def _cosine(a: Array, b: Array, products: Array) -> Array:
+    """In place of the rows' products."""
+    across, down = _lengths(b), _lengths(a)
+    for row in range(len(a)):
+        for column in range(len(b)):
+            products[row, column] = max(1 - products[row, column] / (down[row] * across[column] + _TINY), 0)
+    return products
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True)
 def _euclidean(a: Array, b: Array) -> Array:
-    # Measured from one of the rows, or readings far from zero would lose their small differences to rounding.
-    a = a.astype(np.float64)
-    a, b = a - a[0], b - a[0]
-    distances: Array = np.sqrt(np.maximum(np.vecdot(a, a)[:, None] + np.vecdot(b, b) - 2 * (a @ b.T), 0))
-    return distances
+    squares = np.zeros((len(a), len(b)), a.dtype)
+    for row in range(len(a)):
+        for column in range(len(b)):
+            for cell in range(a.shape[1]):
+                squares[row, column] += (a[row, cell] - b[column, cell]) ** 2
+    return np.sqrt(squares)
 
 
 def _at_least_single(values: Array) -> Array:
     """Half precision is for storage: NumPy computes slowly and coarsely in it."""
-    return values.astype(np.promote_types(values.dtype, np.float32), copy=False)
+    return values.astype(np.float32) if values.itemsize < 4 else values
