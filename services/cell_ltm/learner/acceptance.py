@@ -75,8 +75,9 @@ def _layers(candidates: list[Candidate], sure: Array, episodes: int) -> tuple[Ar
     for k in np.lexsort((-np.array(standings), ~sure)):
         own = candidates[k].category.episodes
         free = owners[:, own] < 0
+        fits = 2 * free.sum(axis=1) + candidates[k].item.settled > len(own)  # a neighbour's stray unseats no word
         # One episode shows nothing about looks, so a sound heard in only one waits in a layer that claims none.
-        layers[k] = np.argmax(2 * free.sum(axis=1) > len(own)) if len(own) > 1 else len(candidates)
+        layers[k] = np.argmax(fits) if len(own) > 1 else len(candidates)
         owners[layers[k], own[free[layers[k]]]] = k
     return layers, np.where(np.isin(owners[0], np.flatnonzero(sure)), owners[0], -1)
 

@@ -8,7 +8,8 @@ import numpy as np
 
 from cell_ltm.items import Item
 from cell_ltm.learner.category import Category, best_category
-from cell_ltm.learner.speech import Matches
+from cell_ltm.learner.claims import Claims
+from cell_ltm.learner.speech import Matches, shared_frames
 from cell_ltm.learner.working import WorkingMemory
 from cell_protocol.messages.base import Array
 
@@ -38,13 +39,12 @@ class Candidate:
 
     def overlap(self, rows: Array, ends: Array, length: int | Array) -> Array:
         """How many frames its own occurrences share with these stretches."""
-        own = self.matches.ends[rows]
-        shared = np.minimum(own, ends) - np.maximum(own - len(self.template), ends - length)
+        shared = shared_frames(self.matches.ends[rows], len(self.template), ends, length)
         return np.where(self.matches.distances[rows] <= self.category.radius, np.maximum(shared, 0), 0)
 
 
 class Judge:
-    def __init__(self, working: WorkingMemory, resting: Container[int]) -> None:
+    def __init__(self, working: WorkingMemory, resting: Container[int], settled: list[Item]) -> None:
         self._resting = resting
         self.speech, self.sights, self.stored = working.speech, working.sights, len(working.outline.episode_of)
         self.episode_of, aspects = self.sights.episode_of, self.sights.aspects
@@ -54,6 +54,7 @@ class Judge:
             [(FIRST_CHANNEL if aspect.get(first, 0) > 0.5 else 1) / len(aspect) ** 2 for aspect in aspects]
         )
         self.prior: Array = prior / prior.sum()
+        self._claims = Claims(working, settled)
 
     def candidate(self, item: Item, template: Array, matches: Matches) -> Candidate:
         category = best_category(matches.distances, self.episode_of, self.sights.apart, self.prior)
@@ -62,7 +63,7 @@ class Judge:
     def candidates(self, templates: list[tuple[Item, Array]]) -> list[Candidate]:
         found = self.speech.search([template for _, template in templates])
         return [
-            self.candidate(item, template, self._fair(item, matches))
+            self.candidate(item, template, self._claims.left_to(item, len(template), self._fair(item, matches)))
             for (item, template), matches in zip(templates, found, strict=True)
         ]
 

@@ -82,7 +82,8 @@ class Cell(Method):
         resting = {item.number: item for item in items if item.lasting and not working.can_judge(item)}
         present = [item for item in items if item.number not in resting]
         present += [copy(item) for item in resting.values() if working.holds_some(item)]
-        judge, most = Judge(working, resting), SPARE + 2 * sum(item.accepted for item in present)
+        judge = Judge(working, resting, [item for item in present if item.settled])
+        most = SPARE + 2 * sum(item.accepted for item in present)
         known = judge.candidates([(item, item.frames) for item in present])
         effort = Effort.of(turn, most)
         due = [each for each in known if not judge.rests(each) and sharpening.due(judge, each)][: effort.again]

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ from cell_protocol.messages.hearing import SpeechModel
 
 NO_MATCH = 2.0  # the greatest distance
 UNSEARCHED = -1
+JUST_READ = 1000  # utterances; new ones are listened to for reminders before they are held
 
 
 class Stretch(NamedTuple):
@@ -31,6 +32,11 @@ class Matches(NamedTuple):
 
     distances: Array
     ends: Array
+
+
+def shared_frames(ends: Array, length: int | Array, other_ends: Array, other_length: int | Array) -> Array:
+    """Of stretches in one utterance; negative if they are apart."""
+    return np.asarray(np.minimum(ends, other_ends) - np.maximum(ends - length, other_ends - other_length))
 
 
 class Sentence(NamedTuple):
@@ -52,6 +58,7 @@ class Speech:
         self._erased: dict[int, list[Span]] = defaultdict(list)
         for span in memory.erased():
             self._erased[span.utterance].append(span)
+        self._read = lru_cache(JUST_READ)(self._sentence)
         self._matches: dict[bytes, Matches] = {}
         self._whole: Haystack | None = None
 
@@ -77,8 +84,9 @@ class Speech:
 
     def sentence(self, number: int) -> Sentence:
         """Of any stored utterance."""
-        if number in self.row_of:
-            return self.sentences[self.row_of[number]]
+        return self.sentences[self.row_of[number]] if number in self.row_of else self._read(number)
+
+    def _sentence(self, number: int) -> Sentence:
         frames = warping.rounded(self.memory.heard(number, "embedding")).astype(np.int8, "F")
         for span in self._erased.get(number, ()):
             frames[slice(*self.bounds(span, len(frames)))] = 0

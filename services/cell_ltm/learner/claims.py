@@ -1,0 +1,31 @@
+"""Settled words keep what is theirs. Or "ball" and "bottle" would each grow over the other, until they were one."""
+
+import numpy as np
+
+from cell_ltm.items import Item
+from cell_ltm.learner.speech import NO_MATCH, Matches, shared_frames
+from cell_ltm.learner.working import WorkingMemory
+
+
+class Claims:
+    """A word claims the stretches in which it was said of its own things."""
+
+    def __init__(self, working: WorkingMemory, words: list[Item]) -> None:
+        sights, shape = working.sights, (len(words), len(working.speech))
+        self._row_of = {word.number: row for row, word in enumerate(words)}
+        self._lengths = np.array([len(word.frames) for word in words], int)[:, None]
+        self._ends, self._own, self._claimed = np.zeros(shape, int), np.zeros(shape, bool), np.zeros(shape, bool)
+        for row, (distances, ends) in enumerate(working.speech.search([word.frames for word in words])):
+            members = set(map(sights.place, words[row].members))
+            self._own[row] = np.array([not members.isdisjoint(things) for things in sights.episodes])[sights.episode_of]
+            self._ends[row], self._claimed[row] = ends, self._own[row] & (distances <= words[row].learned_radius)
+
+    def left_to(self, item: Item, length: int, matches: Matches) -> Matches:
+        """Its matches, less those that another word claims. A candidate that is not settled may challenge any."""
+        if item.number not in self._row_of:
+            return matches
+        same_sound = 2 * shared_frames(self._ends, self._lengths, matches.ends, length) > np.minimum(
+            self._lengths, length
+        )
+        taken = (self._claimed & same_sound).any(axis=0) & ~self._own[self._row_of[item.number]]
+        return Matches(np.where(taken, np.float32(NO_MATCH), matches.distances), matches.ends)
