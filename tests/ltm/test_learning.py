@@ -82,6 +82,14 @@ def test_entries_keep_their_ids_from_run_to_run(settings):
     assert [entry.heard for entry in after.values()] == [15] * 4
 
 
+def test_two_names_that_sound_alike_do_not_grow_into_one(pipeline):
+    teacher, names = Teacher(), [*NAMES[:3], "kap", "kar"]
+    first = spelled(pipeline.remember(teacher.lesson(names, objects=2)))
+    for _ in range(5):
+        now = spelled(pipeline.remember(teacher.lesson(names, objects=1)))
+        assert [now[name].id for name in ("kap", "kar")] == [first[name].id for name in ("kap", "kar")]
+
+
 def test_an_entry_is_withdrawn_when_later_evidence_is_against_it(pipeline):
     teacher = Teacher()
     assert "dukz" in spelled(pipeline.remember(teacher.lesson(objects=2)))

@@ -6,6 +6,8 @@ from cell_ltm.items import Item
 from cell_ltm.learner.speech import NO_MATCH, Matches, shared_frames
 from cell_ltm.learner.working import WorkingMemory
 
+ALIKE = 0.75  # the share of a word's occurrences on which another's best match falls, if the two sound alike
+
 
 class Claims:
     """A word claims the stretches in which it was said of its own things."""
@@ -21,11 +23,11 @@ class Claims:
             self._ends[row], self._claimed[row] = ends, self._own[row] & (distances <= words[row].learned_radius)
 
     def left_to(self, item: Item, length: int, matches: Matches) -> Matches:
-        """Its matches, less those that another word claims. A candidate that is not settled may challenge any."""
+        """Its matches, less those that a word like it claims. A candidate that is not settled may challenge any."""
         if item.number not in self._row_of:
             return matches
-        same_sound = 2 * shared_frames(self._ends, self._lengths, matches.ends, length) > np.minimum(
-            self._lengths, length
-        )
-        taken = (self._claimed & same_sound).any(axis=0) & ~self._own[self._row_of[item.number]]
+        claimed = self._claimed & ~self._own[self._row_of[item.number]]
+        shared = shared_frames(self._ends, self._lengths, matches.ends, length)
+        matched = claimed & (2 * shared > np.minimum(self._lengths, length))
+        taken = matched[matched.sum(axis=1) > ALIKE * claimed.sum(axis=1)].any(axis=0)
         return Matches(np.where(taken, np.float32(NO_MATCH), matches.distances), matches.ends)

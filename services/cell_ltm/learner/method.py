@@ -2,12 +2,13 @@
 
 import math
 from copy import copy
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 import numpy as np
 
 from cell_distances import warping
 from cell_distances.haystack import Haystack
+from cell_distances.visual import object_distance
 from cell_ltm import information
 from cell_ltm.items import Item, Span
 from cell_ltm.learner import acceptance, extent, recognition, sharpening
@@ -23,7 +24,7 @@ from cell_ltm.memory import Memory
 from cell_ltm.method import Method
 from cell_protocol.messages.hearing import Utterance
 from cell_protocol.messages.lexicon import Name, Word
-from cell_protocol.messages.seeing import ViewSet
+from cell_protocol.messages.seeing import Metric, ViewSet
 from cell_protocol.settings import LtmSettings
 
 SPARE = 32  # candidates carried from round to round, beyond twice the accepted words
@@ -62,6 +63,8 @@ class Cell(Method):
             self.working.speech.search([item.frames for item in items if self.working.holds_some(item)])
         frames, one = np.ones((4, 2), np.float32), np.ones(1)  # Numba compiles each kernel at its first call
         warping.align(frames, frames)
+        for metric in get_args(Metric):
+            object_distance(frames, frames, metric)
         (distances,), _ = Haystack([frames]).search([frames])
         best_category(distances, np.zeros(1, int), np.zeros((1, 1, 1), np.float32), one)
         information.surface(distances, distances, one, one)
