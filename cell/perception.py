@@ -4,7 +4,7 @@ import math
 import threading
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from itertools import islice
 from queue import SimpleQueue
 from typing import TYPE_CHECKING
@@ -76,10 +76,11 @@ class Stream:
 
 
 def perceive_rows(
-    rows: Iterable["Row"], settings: Settings, cluster: Executor | None = None
+    rows: Iterable["Row"], settings: Settings, workers: Executor | None = None
 ) -> Generator[Iterable[Message], None, None]:
-    """Each row's percepts, in order, with a thread a core or the cluster working ahead. Close it if you stop early."""
-    longest = FARTHEST_AHEAD if cluster else LONGEST_HELD  # a cluster cannot stream
+    """Each row's percepts, in order, with the workers or a thread a core going ahead. Close it if you stop early."""
+    remote = workers is not None and not isinstance(workers, ProcessPoolExecutor)
+    longest = FARTHEST_AHEAD if remote else LONGEST_HELD  # only threads can stream, and a cluster would stand idle
     waiting = deque(rows)
     ahead: deque[tuple[Future[list[Message]] | Stream, float]] = deque()  # each with the seconds that it may hold
     with ThreadPoolExecutor(cores()) as threads:
@@ -88,7 +89,7 @@ def perceive_rows(
                 while waiting and sum(held for _, held in islice(ahead, 1, None)) < 4 * cores() * LONGEST_HELD:
                     row = waiting.popleft()
                     if 0 < row.duration <= longest:
-                        job = (cluster or threads).submit(perceive_row, row, settings)
+                        job = (workers or threads).submit(perceive_row, row, settings)
                         ahead.append((job, max(row.duration, LONGEST_HELD)))
                     else:
                         ahead.append((Stream(row, settings, threads), min(row.duration or math.inf, FARTHEST_AHEAD)))

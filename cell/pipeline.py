@@ -48,11 +48,11 @@ class Pipeline:
     def __exit__(self, *_: object) -> None:
         self.memories.close()
 
-    def learn(self, rows: Sequence["Row"], cluster: Executor | None = None) -> Lexicon:
+    def learn(self, rows: Sequence["Row"], workers: Executor | None = None) -> Lexicon:
         """Add the rows, which must be distinct, that the memory does not hold yet."""
         known = set(self._ask([Recall(request=new_request())], Recollection).recordings)
         unheard = (row for row in rows if row.recording.id not in known)
-        with closing(perceive_rows(unheard, self.settings, cluster)) as recordings:
+        with closing(perceive_rows(unheard, self.settings, workers)) as recordings:
             return self.remember(recordings)
 
     def remember(self, recordings: Iterable[Iterable[Message]]) -> Lexicon:

@@ -2,6 +2,8 @@
 
 import multiprocessing
 import os
+import signal
+import threading
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor
 from contextlib import contextmanager
@@ -17,10 +19,23 @@ def cores() -> int:
 def processes(count: int) -> Iterator[Executor]:
     os.environ.setdefault("OMP_NUM_THREADS", "1")  # for the workers, which have a core each
     try:
-        with ProcessPoolExecutor(count, multiprocessing.get_context("spawn")) as executor:
+        with ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _end_with_the_command) as executor:
             yield executor
     except BrokenExecutor as error:
         raise CellError("a worker was killed, perhaps for want of memory; try fewer --jobs") from error
+
+
+def _end_with_the_command() -> None:
+    """At Ctrl-C, without a word; and when the command is killed, which a worker would otherwise outlive."""
+
+    def await_parent() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    if signal.getsignal(signal.SIGINT) != signal.SIG_IGN:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+    threading.Thread(target=await_parent, daemon=True).start()
 
 
 @contextmanager

@@ -14,20 +14,23 @@ from cell.corpus import Row, read_corpus
 from cell.pipeline import Pipeline
 from cell.running import launcher
 from cell.terminal import print_entries, progress
-from cell.workers import cluster
+from cell.workers import cluster, cores, processes
 from cell_protocol.errors import CellError
 from cell_protocol.messages.base import Message
 from cell_protocol.messages.learning import Recollection, Skipped, Stored
 from cell_protocol.settings import Settings
 
 SKIPS_SHOWN = 20
+WORTH_A_PROCESS = 150  # seconds of sound, which take about as long to perceive as a process does to start
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_corpus(parser)
     options.add_memory(parser)
     options.add_method(parser)
-    parser.add_argument("--dask", metavar="ADDRESS", help="perceive on a Dask cluster that shares the corpus's folder")
+    workers = parser.add_mutually_exclusive_group()
+    workers.add_argument("--jobs", type=int, metavar="N", help="processes that perceive (default: up to one a core)")
+    workers.add_argument("--dask", metavar="ADDRESS", help="perceive on a Dask cluster that shares the corpus's folder")
     launcher.add_swap_arguments(parser)
 
 
@@ -35,8 +38,11 @@ def run(args: argparse.Namespace) -> None:
     settings, swaps = options.settings_from(args), launcher.swaps_from(args)
     if args.dask and swaps:
         raise CellError("--dask runs CELL's own senses, so no service can be swapped or added with it")
+    if args.jobs is not None and args.jobs < 1:
+        raise CellError("--jobs must be at least 1")
     rows = read_corpus(args.corpus.absolute() if args.dask else args.corpus)
-    with cluster(args.dask) if args.dask else nullcontext() as executor:
+    jobs = min(cores(), int(sum(row.duration for row in rows) / WORTH_A_PROCESS)) if args.jobs is None else args.jobs
+    with cluster(args.dask) if args.dask else processes(jobs) if jobs > 1 else nullcontext() as executor:
         learn(settings, rows, swaps, executor)
 
 

@@ -3,11 +3,14 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 import soundfile
 from PIL import Image
@@ -16,6 +19,7 @@ from cell.cli import main
 from cell.pipeline import Pipeline
 from cell.running.launcher import DEMO
 from cell_protocol.messages.lexicon import Lexicon
+from tests.bus.helpers import eventually
 
 TRUTH = json.loads((DEMO / "truth.json").read_text("utf-8"))
 CLEAR = {"ball", "bottle", "car", "cup"}  # in this voice, the network can hardly tell the other two apart: dog and duck
@@ -24,7 +28,7 @@ CLEAR = {"ball", "bottle", "car", "cup"}  # in this voice, the network can hardl
 @pytest.fixture(scope="module")
 def learned(tmp_path_factory):
     memory = tmp_path_factory.mktemp("learned") / "mémoire 1.sqlite"
-    assert main(["learn", "--memory", str(memory), str(DEMO)]) == 0
+    assert main(["learn", "--jobs", "1", "--memory", str(memory), str(DEMO)]) == 0
     return memory
 
 
@@ -58,6 +62,23 @@ def test_the_entries_are_the_toys_names(cell):
         right |= {said} & {meanings(cell)[entry["id"]]}
     assert right >= CLEAR
     assert len(entries(cell)) <= 7
+
+
+def test_perceiving_in_processes_gives_the_same_entries(cell, tmp_path):
+    assert cell("learn", "--jobs", 2, DEMO, memory=tmp_path / "other")[0] == 0
+    assert entries(cell, memory=tmp_path / "other") == entries(cell)
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+def test_an_interrupted_learn_leaves_no_worker_behind(tmp_path, ending):
+    command = [sys.executable, "-m", "cell", "learn", "--jobs", "2", "--memory", tmp_path / "m", DEMO]
+    default_interrupt = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(command, stderr=subprocess.PIPE, process_group=0, preexec_fn=default_interrupt) as learning:
+        family = psutil.Process(learning.pid)
+        eventually(lambda: sum(child.memory_info().rss > 100e6 for child in family.children()) == 2)
+        (os.killpg if ending == signal.SIGINT else os.kill)(learning.pid, ending)
+        _, errors = learning.communicate(timeout=60)  # it returns once every process has closed the pipe
+    assert (learning.returncode, b"Traceback" in errors) == (130 if ending == signal.SIGINT else -ending, False)
 
 
 def test_hear_and_name_answer_each_argument_in_order(cell):

@@ -122,7 +122,7 @@ def run(*arguments: object, environment: Mapping[str, str] | None = None) -> Cos
     with running(*arguments, environment=environment) as process:
         while process.poll() is None:
             with suppress(psutil.NoSuchProcess):
-                peak = max(peak, megabytes(process))
+                peak = max(peak, megabytes(process, *process.children()))
             time.sleep(0.02)
         return Cost(time.perf_counter() - began, peak)
 
