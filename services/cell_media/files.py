@@ -35,6 +35,10 @@ class MediaError(CellError):
         self.cause = cause
 
 
+def joined(file: File, kind: str) -> MediaError:
+    return MediaError(file, f"is several {kind} files joined end to end; give each as a file of its own")
+
+
 def check_length(file: File, seconds: float, max_seconds: float) -> None:
     if seconds > max_seconds:
         raise MediaError(file, f"is longer than the limit of {max_seconds:,.0f} s")

@@ -6,7 +6,7 @@ import struct
 from collections.abc import Iterator
 from typing import BinaryIO
 
-from cell_media.files import File, MediaError, opened
+from cell_media.files import File, MediaError, joined, opened
 
 _BLOCK = 1 << 20
 _OGG_START = b"OggS\0\2" + bytes(8)
@@ -23,16 +23,27 @@ def check_no_remainder(file: File) -> None:
         # The streams of one Ogg file, such as its sound and its video, all begin before any of them goes on.
         if head.startswith(_OGG_START) and (body := re.search(b"OggS\0[^\2]", head)):
             if any(_OGG_START in block for block in _blocks(stream, body.start())):
-                raise _joined(file, "Ogg")
+                raise joined(file, "Ogg")
         elif head.startswith(_FLAC_START):
             if any(_FLAC_START in block for block in _blocks(stream, 1)):
-                raise _joined(file, "FLAC")
+                raise joined(file, "FLAC")
         elif head.startswith(b"RIFF") and head[8:12] == b"WAVE":
             _check_wav(file, stream)
+        elif head[4:8] == b"ftyp":
+            boxes = list(_mp4_boxes(stream))
+            if boxes.count(b"ftyp") > 1 and b"moof" not in boxes:  # a stream in fragments may repeat its header
+                raise joined(file, "MP4")
 
 
-def _joined(file: File, kind: str) -> MediaError:
-    return MediaError(file, f"is several {kind} files joined end to end; give each as a file of its own")
+def _mp4_boxes(stream: BinaryIO) -> Iterator[bytes]:
+    """The names of the outermost ones."""
+    length, position = stream.seek(0, os.SEEK_END), 0
+    while position + 16 <= length:
+        stream.seek(position)
+        size, name, long_size = struct.unpack(">I4sQ", stream.read(16))
+        yield name
+        size = long_size if size == 1 else size
+        position += size if size >= 8 else length  # 0 stands for all the rest
 
 
 def _check_wav(file: File, stream: BinaryIO) -> None:
@@ -41,7 +52,7 @@ def _check_wav(file: File, stream: BinaryIO) -> None:
         stream.seek(position)
         name, size, form = struct.unpack("<4sI4s", stream.read(12))
         if (name, form) == (b"RIFF", b"WAVE"):
-            raise _joined(file, "WAV")
+            raise joined(file, "WAV")
         if name.startswith((b"ID3", b"APET")):  # tags that music players append
             return
         if not re.fullmatch(b"[ -~]{4}", name) or position + 8 + size > length:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from cell_media.files import File, MediaError, check_length, container, origin, seek
+from cell_media.files import File, MediaError, check_length, container, joined, origin, seek
 from cell_media.limits import MAX_FRAME_PIXELS, MAX_SECONDS
 from cell_media.stills import LONGEST_SIDE
 from cell_protocol.messages.base import Array
@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from av.video.reformatter import VideoReformatter
 
 FRAME_RATE = 10.0
+_OUT_OF_ORDER = 2.0
+"""Seconds. A clock that goes back by more has started again, and the frames after that would all be passed over."""
 VIDEO_SUFFIXES = {
     *(".mp4", ".mov", ".m4v", ".mkv", ".webm", ".avi", ".wmv", ".3gp"),
     *(".mts", ".m2ts", ".ts", ".mpg", ".mpeg"),
@@ -46,7 +48,7 @@ def video_frames(
         stream = _video_stream(file, media, max_seconds)
         stream.thread_type = "AUTO"  # decoding is most of the cost of a phone's video
         seek(media, stream, start)
-        scaler, taken = VideoReformatter(), -1
+        scaler, taken, latest = VideoReformatter(), -1, -math.inf
         for count, frame in enumerate(media.decode(stream)):
             time = count / float(stream.guessed_rate or 25) if frame.pts is None else frame.time - origin(media)
             time = round(time, 6)
@@ -54,6 +56,9 @@ def video_frames(
                 return
             check_length(file, time, max_seconds)
             slot = math.floor(time * frame_rate + 1e-3)
+            if time < latest - _OUT_OF_ORDER:
+                raise joined(file, "video")
+            latest = max(latest, time)
             if time >= start and slot > taken:
                 taken = slot
                 yield time, _upright(frame, float(stream.sample_aspect_ratio or 1), scaler)

@@ -151,3 +151,11 @@ def test_a_damaged_tiff_gives_a_picture_or_a_clear_error():
         except CellError:
             refused += 1
     assert refused
+
+
+@pytest.mark.parametrize("name", ["a.ts", "a.mkv"])
+def test_a_video_whose_clock_starts_again_is_refused(tmp_path, name):
+    one = encode(tmp_path / name, frames=[(k / 10, corner_picture()) for k in range(40)]).read_bytes()
+    assert len(decode(io.BytesIO(one))) == 40
+    with pytest.raises(CellError, match="several video files joined"):
+        decode(io.BytesIO(one + one))

@@ -144,6 +144,12 @@ def test_files_joined_end_to_end_are_refused(tmp_path, monkeypatch, name, subtyp
             read(io.BytesIO(one + one))
 
 
+def test_joined_mp4_files_are_refused(tmp_path):
+    one = encode(tmp_path / "a.m4a", sweep(1, 48_000)).read_bytes()
+    with pytest.raises(CellError, match="several MP4 files joined"):
+        sound_duration(io.BytesIO(one + one))
+
+
 def test_two_streams_side_by_side_are_no_joined_ogg(tmp_path):
     import av
 
