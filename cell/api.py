@@ -17,12 +17,12 @@ from cell.corpus.arrays import Audio, Episode, Images, PathLike, episode_rows, p
 from cell.export.findings import findings
 from cell.export.folder import FORMATS, export
 from cell.options import for_memory
-from cell.pipeline import Pipeline, new_request
+from cell.pipeline import Pipeline
 from cell_media.pictures import image_messages
 from cell_media.sound import sound_messages
 from cell_protocol.errors import CellError
 from cell_protocol.messages import lexicon
-from cell_protocol.messages.base import Array, Message, Recording
+from cell_protocol.messages.base import Array, Message, Recording, new_id
 from cell_protocol.messages.learning import Skipped
 from cell_protocol.messages.lexicon import Evidence, Name, Word
 from cell_protocol.settings import Method, Settings
@@ -108,13 +108,13 @@ class Learner:
 
     def hear(self, audio: Audio, rate: int | None = None) -> list[Word]:
         """The known words in a recording, best first. An array needs its `rate`."""
-        recording = Recording(id=new_request(), purpose="hear")
+        recording = Recording(id=new_id(), purpose="hear")
         with _scratch() as scratch, self._pipeline() as pipeline:
             return pipeline.hear(sound_messages(recording, sound_file(audio, rate, scratch / "sound.au"))).words
 
     def name(self, images: Images) -> list[Name]:
         """What an object is called, best first."""
-        recording = Recording(id=new_request(), purpose="name")
+        recording = Recording(id=new_id(), purpose="name")
         with _scratch() as scratch, self._pipeline() as pipeline:
             return pipeline.name(image_messages(recording, picture_files(images, scratch / "views"))).names
 

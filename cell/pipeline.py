@@ -1,6 +1,5 @@
 """The whole learner in one process: the same services as on the bus, and so the same lexicon."""
 
-import uuid
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Executor
 from contextlib import closing
@@ -10,7 +9,7 @@ from cell.perception import perceive, perceive_rows
 from cell.wiring import Wiring
 from cell_ltm.service import LtmService
 from cell_protocol.errors import CellError
-from cell_protocol.messages.base import Message
+from cell_protocol.messages.base import Message, new_id
 from cell_protocol.messages.learning import Consolidate, Recall, Recollection
 from cell_protocol.messages.lexicon import (
     Evidence,
@@ -50,24 +49,24 @@ class Pipeline:
 
     def learn(self, rows: Sequence["Row"], workers: Executor | None = None) -> Lexicon:
         """Add the rows, which must be distinct, that the memory does not hold yet."""
-        known = set(self._ask([Recall(request=new_request())], Recollection).recordings)
+        known = set(self._ask([Recall(request=new_id())], Recollection).recordings)
         unheard = (row for row in rows if row.recording.id not in known)
         with closing(perceive_rows(unheard, self.settings, workers)) as recordings:
             return self.remember(recordings)
 
     def remember(self, recordings: Iterable[Iterable[Message]]) -> Lexicon:
         """Learn from each recording's percepts, which `cell.perception` gives."""
-        self.send(Recall(request=new_request()))
+        self.send(Recall(request=new_id()))
         for percepts in recordings:
             for percept in percepts:
                 self.send(percept)
-        return self._ask([Consolidate(request=new_request())], Lexicon)
+        return self._ask([Consolidate(request=new_id())], Lexicon)
 
     def lexicon(self) -> Lexicon:
-        return self._ask([ListLexicon(request=new_request())], Lexicon)
+        return self._ask([ListLexicon(request=new_id())], Lexicon)
 
     def explain(self, entry: str) -> Evidence:
-        return self._ask([Explain(request=new_request(), entry=entry)], Evidence)
+        return self._ask([Explain(request=new_id(), entry=entry)], Evidence)
 
     def feedback(self, feedback: Feedback) -> Lexicon:
         return self._ask([feedback], Lexicon)
@@ -91,7 +90,3 @@ class Pipeline:
 
     def _ask(self, messages: Iterable[Message], kind: type[Reply]) -> Reply:
         return [reply for message in messages for reply in self.send(message) if isinstance(reply, kind)][-1]
-
-
-def new_request() -> str:
-    return uuid.uuid4().hex

@@ -1,8 +1,7 @@
 """Lessons and questions in made-up percepts."""
 
-from cell.pipeline import new_request
 from cell_lab.simulator import percepts
-from cell_protocol.messages.base import Recording
+from cell_protocol.messages.base import Recording, new_id
 from cell_protocol.messages.lexicon import Feedback
 
 MODEL, SYMBOLS = percepts.MODEL, percepts.SYMBOLS
@@ -22,7 +21,7 @@ class Teacher(percepts.Teacher):
 
 
 def give(pipeline, action, target, label=None):
-    return pipeline.feedback(Feedback(request=new_request(), action=action, target=target, label=label))
+    return pipeline.feedback(Feedback(request=new_id(), action=action, target=target, label=label))
 
 
 def spelled(lexicon):

@@ -4,11 +4,12 @@ import argparse
 from typing import get_args, get_type_hints
 
 from cell import options
-from cell.pipeline import Pipeline, new_request
+from cell.pipeline import Pipeline
 from cell.running.locating import running_bus
 from cell.terminal import print_entries
 from cell_ltm.memory import Memory
 from cell_protocol.errors import CellError
+from cell_protocol.messages.base import new_id
 from cell_protocol.messages.lexicon import Feedback, Lexicon
 from cell_protocol.requester import ask
 
@@ -24,7 +25,7 @@ def run(args: argparse.Namespace) -> None:
     if (args.action == "label") != (args.label is not None):
         raise CellError("label takes an entry and a text; the other actions take one argument")
     settings = options.settings_from(args)
-    given = Feedback(request=new_request(), action=args.action, target=args.target, label=args.label)
+    given = Feedback(request=new_id(), action=args.action, target=args.target, label=args.label)
     if address := running_bus(settings.memory):
         print_entries(ask(given, Lexicon, address).listed())
         return

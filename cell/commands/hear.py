@@ -4,10 +4,10 @@ import argparse
 from pathlib import Path
 
 from cell import options
-from cell.pipeline import Pipeline, new_request
+from cell.pipeline import Pipeline
 from cell.terminal import print_json, print_table, spellings
 from cell_media.sound import sound_messages
-from cell_protocol.messages.base import Recording
+from cell_protocol.messages.base import Recording, new_id
 from cell_protocol.settings import Settings
 
 
@@ -25,7 +25,7 @@ def hear(settings: Settings, sources: list[str], as_json: bool) -> None:
     rows: list[tuple[str, ...]] = []
     with Pipeline(settings, writable=False) as pipeline:
         for source in sources:
-            recording = Recording(id=new_request(), source=source, purpose="hear")
+            recording = Recording(id=new_id(), source=source, purpose="hear")
             words = pipeline.hear(sound_messages(recording, Path(source))).words
             if as_json:
                 print_json({"source": source, "words": words})

@@ -4,10 +4,10 @@ import argparse
 from pathlib import Path
 
 from cell import options
-from cell.pipeline import Pipeline, new_request
+from cell.pipeline import Pipeline
 from cell.terminal import print_json, print_table, spellings
 from cell_media.pictures import image_messages
-from cell_protocol.messages.base import Recording
+from cell_protocol.messages.base import Recording, new_id
 from cell_protocol.settings import Settings
 
 
@@ -25,7 +25,7 @@ def name(settings: Settings, sources: list[str], as_json: bool) -> None:
     rows: list[tuple[str, ...]] = []
     with Pipeline(settings, writable=False) as pipeline:
         for source in sources:
-            recording = Recording(id=new_request(), images=source, purpose="name")
+            recording = Recording(id=new_id(), images=source, purpose="name")
             named = pipeline.name(image_messages(recording, Path(source)))
             if as_json:
                 print_json({"source": source, "names": named.names})

@@ -9,11 +9,11 @@ import numpy as np
 
 from cell import options
 from cell.perception import perceive
-from cell.pipeline import Pipeline, new_request
+from cell.pipeline import Pipeline
 from cell.terminal import print_entries, tracked
 from cell_ltm import rehearing
 from cell_ltm.memory import Memory
-from cell_protocol.messages.base import SAMPLE_RATE, Array, Recording
+from cell_protocol.messages.base import SAMPLE_RATE, Array, Recording, new_id
 from cell_protocol.messages.hearing import Sound, Speech, Utterance
 from cell_protocol.settings import Settings
 
@@ -39,7 +39,5 @@ def run(args: argparse.Namespace) -> None:
 
 def _heard(sound: Array, settings: Settings) -> list[Utterance]:
     samples = sound.astype(np.float32) / 32768
-    whole = Sound(
-        recording=Recording(id=new_request()), start=0, rate=SAMPLE_RATE, samples=samples, first=True, last=True
-    )
+    whole = Sound(recording=Recording(id=new_id()), start=0, rate=SAMPLE_RATE, samples=samples, first=True, last=True)
     return [found for said in perceive([whole], settings) if isinstance(said, Speech) for found in said.utterances]

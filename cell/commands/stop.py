@@ -1,10 +1,10 @@
 """`cell stop`: every arm on the bus holds still."""
 
 import argparse
-import uuid
 
 from cell.running.locating import add_bus_arguments, bus_from
 from cell_protocol.errors import CellError
+from cell_protocol.messages.base import new_id
 from cell_protocol.messages.robot import Stop, Stopped
 from cell_protocol.requester import NoAnswerError, ask
 
@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     try:
-        reply = ask(Stop(request=uuid.uuid4().hex, resume=args.resume), Stopped, bus_from(args), PATIENCE)
+        reply = ask(Stop(request=new_id(), resume=args.resume), Stopped, bus_from(args), PATIENCE)
     except NoAnswerError as error:
         advice = "" if args.resume else " Ctrl-C in its terminal stops the arm too."
         raise CellError(

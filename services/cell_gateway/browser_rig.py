@@ -7,10 +7,9 @@ from datetime import datetime
 
 import numpy as np
 
-from cell_gateway.link import new_id
 from cell_media.stills import read_still
 from cell_protocol.errors import CellError
-from cell_protocol.messages.base import Array, Message, Recording
+from cell_protocol.messages.base import Array, Message, Recording, new_id
 from cell_protocol.messages.hearing import Sound
 from cell_protocol.messages.seeing import Image
 

@@ -1,7 +1,6 @@
 """The gateway's place on the bus: one thread that keeps what is current and feeds those who watch."""
 
 import asyncio
-import secrets
 import threading
 import time
 from collections import deque
@@ -15,7 +14,7 @@ from cell_gateway import limits
 from cell_protocol.address import Address
 from cell_protocol.bus import Bus, Delivery
 from cell_protocol.errors import CellError
-from cell_protocol.messages.base import Message
+from cell_protocol.messages.base import Message, new_id
 from cell_protocol.messages.control import Heartbeat
 from cell_protocol.messages.lexicon import Evidence, Lexicon, ListLexicon, Name
 from cell_protocol.messages.robot import Devices, Stopped
@@ -31,10 +30,6 @@ START_SECONDS = 5.0
 EVIDENCE_KEPT = 32
 BACKLOG = 200
 """Messages kept for one watcher. A slower one loses the oldest, and holds nobody up."""
-
-
-def new_id() -> str:
-    return secrets.token_hex(10)
 
 
 @dataclass

@@ -13,14 +13,14 @@ import msgspec
 from fastapi import UploadFile
 
 from cell_gateway import limits
-from cell_gateway.link import Link, new_id
+from cell_gateway.link import Link
 from cell_media.files import MediaError, digest
 from cell_media.pictures import distinct_views, image_messages
 from cell_media.recordings import content_id, interleaved, pictures_id
 from cell_media.sound import sound_duration, sound_messages
 from cell_media.stills import check_still
 from cell_protocol.errors import CellError
-from cell_protocol.messages.base import Message, Recording
+from cell_protocol.messages.base import Message, Recording, new_id
 from cell_protocol.messages.hearing import Sound
 from cell_protocol.messages.learning import Recollection, Skipped, Stored
 from cell_protocol.messages.lexicon import Heard, Name, Named, Word

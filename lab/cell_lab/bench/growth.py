@@ -10,10 +10,10 @@ from typing import NamedTuple
 import psutil
 from msgspec.structs import replace
 
-from cell.pipeline import Pipeline, new_request
+from cell.pipeline import Pipeline
 from cell_lab.bench.workbench import Figure, Workbench, fresh_processes, megabytes
 from cell_lab.simulator.percepts import Teacher
-from cell_protocol.messages.base import Message, Recording
+from cell_protocol.messages.base import Message, Recording, new_id
 from cell_protocol.messages.learning import Consolidate
 from cell_protocol.settings import Settings
 
@@ -46,10 +46,10 @@ def grow(memory: Path, words: int, seed: int) -> Growth:
             return time.perf_counter() - began
 
         episodes = (teacher.episode(name, [name], said=MENTIONS, length=UTTERANCES) for name in names * OBJECTS)
-        seconds = sum(map(timed, episodes)) + timed([Consolidate(request=new_request())])
+        seconds = sum(map(timed, episodes)) + timed([Consolidate(request=new_id())])
         accepted, live = len(pipeline.lexicon().listed()), []
         for name in names[:LIVE_EPISODES]:
-            recording = Recording(id=new_request(), live=True)
+            recording = Recording(id=new_id(), live=True)
             timed([teacher.scene(recording, teacher.view_set(name))])
             speech = teacher.speech(recording, [teacher.sentence(*[name][: k % 3 == 0]) for k in range(UTTERANCES)])
             for k, utterance in enumerate(speech.utterances):

@@ -1,5 +1,6 @@
 """What all messages have in common."""
 
+import secrets
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import msgspec
@@ -40,6 +41,11 @@ class Recording(Part, kw_only=True):
     """`hear` has sound only and `name` pictures only; neither is remembered."""
     live: bool = False
     """Live streams may have gaps. Files have none."""
+
+
+def new_id() -> str:
+    """For a request, or a recording that is no file."""
+    return secrets.token_hex(10)
 
 
 def require(condition: bool, problem: str) -> None:

@@ -7,9 +7,10 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, Field
 
 from cell_gateway import limits
-from cell_gateway.link import Link, new_id
+from cell_gateway.link import Link
 from cell_gateway.replies import Linked, reply, returns
 from cell_gateway.routes.lexicon import find
+from cell_protocol.messages.base import new_id
 from cell_protocol.messages.lexicon import Entry, Feedback, Lexicon
 from cell_protocol.requester import ask
 

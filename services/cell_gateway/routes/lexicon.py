@@ -11,9 +11,10 @@ from fastapi import APIRouter, HTTPException, Query, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 
-from cell_gateway.link import Link, new_id
+from cell_gateway.link import Link
 from cell_gateway.replies import Linked, reply, returns, returns_bytes
 from cell_media.sound import wav_bytes
+from cell_protocol.messages.base import new_id
 from cell_protocol.messages.lexicon import Entry, Evidence, Explain, Growth, Lexicon, Surface
 from cell_protocol.requester import ask
 

@@ -11,8 +11,9 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from cell_gateway.guard import COOKIE, offered_token
-from cell_gateway.link import Link, new_id
+from cell_gateway.link import Link
 from cell_gateway.replies import Linked, reply, returns, returns_bytes
+from cell_protocol.messages.base import new_id
 from cell_protocol.messages.robot import Device, Playing, Stop, Stopped
 from cell_protocol.monitor import COUNTERS, Status
 from cell_protocol.requester import ask
