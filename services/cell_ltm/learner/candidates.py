@@ -9,7 +9,7 @@ import numpy as np
 from cell_ltm.items import Item
 from cell_ltm.learner.category import Category, best_category
 from cell_ltm.learner.claims import Claims
-from cell_ltm.learner.speech import Matches, shared_frames
+from cell_ltm.learner.speech import NO_MATCH, Matches, shared_frames
 from cell_ltm.learner.working import WorkingMemory
 from cell_protocol.messages.base import Array
 
@@ -63,9 +63,19 @@ class Judge:
     def candidates(self, templates: list[tuple[Item, Array]]) -> list[Candidate]:
         found = self.speech.search([template for _, template in templates])
         return [
-            self.candidate(item, template, self._claims.left_to(item, len(template), self._fair(item, matches)))
+            self._in_bounds(self.candidate(item, template, self._fair(item, matches)))
             for (item, template), matches in zip(templates, found, strict=True)
         ]
+
+    def without(self, candidate: Candidate, rows: Array) -> Candidate:
+        """Judged again, with its matches in these utterances counting neither way."""
+        distances = candidate.matches.distances.copy()
+        distances[rows] = NO_MATCH
+        return self.candidate(candidate.item, candidate.template, Matches(distances, candidate.matches.ends))
+
+    def _in_bounds(self, candidate: Candidate) -> Candidate:
+        claimed = self._claims.trespasses(candidate.item, len(candidate.template), candidate.matches, candidate.within)
+        return self.without(candidate, claimed) if claimed.any() else candidate
 
     def _fair(self, item: Item, matches: Matches) -> Matches:
         """A mean of n examples is nearer to each of them than to a new one, by (n − 1) / (n + 1). Undo that."""

@@ -3,10 +3,9 @@
 import numpy as np
 
 from cell_ltm.items import Item
-from cell_ltm.learner.speech import NO_MATCH, Matches, shared_frames
+from cell_ltm.learner.speech import Matches, shared_frames
 from cell_ltm.learner.working import WorkingMemory
-
-ALIKE = 0.75  # the share of a word's occurrences on which another's best match falls, if the two sound alike
+from cell_protocol.messages.base import Array
 
 
 class Claims:
@@ -22,12 +21,12 @@ class Claims:
             self._own[row] = np.array([not members.isdisjoint(things) for things in sights.episodes])[sights.episode_of]
             self._ends[row], self._claimed[row] = ends, self._own[row] & (distances <= words[row].learned_radius)
 
-    def left_to(self, item: Item, length: int, matches: Matches) -> Matches:
-        """Its matches, less those that a word like it claims. A candidate that is not settled may challenge any."""
+    def trespasses(self, item: Item, length: int, matches: Matches, within: Array) -> Array:
+        """Where its match is claimed by a word that its radius reaches. One not yet settled may challenge any."""
         if item.number not in self._row_of:
-            return matches
-        claimed = self._claimed & ~self._own[self._row_of[item.number]]
-        shared = shared_frames(self._ends, self._lengths, matches.ends, length)
-        matched = claimed & (2 * shared > np.minimum(self._lengths, length))
-        taken = matched[matched.sum(axis=1) > ALIKE * claimed.sum(axis=1)].any(axis=0)
-        return Matches(np.where(taken, np.float32(NO_MATCH), matches.distances), matches.ends)
+            return np.zeros(len(within), bool)
+        same_sound = 2 * shared_frames(self._ends, self._lengths, matches.ends, length) > np.minimum(
+            self._lengths, length
+        )
+        claimed = self._claimed & same_sound & ~self._own[self._row_of[item.number]]
+        return np.asarray(claimed[(claimed & within).any(axis=1)].any(axis=0))

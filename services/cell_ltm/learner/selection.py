@@ -6,8 +6,6 @@ import numpy as np
 
 from cell_ltm.items import Item
 from cell_ltm.learner.candidates import Candidate, Judge
-from cell_ltm.learner.speech import NO_MATCH, Matches
-from cell_protocol.messages.base import Array
 
 SYLLABLE = 0.28  # seconds
 SIZE_DISCOUNT = 0.75
@@ -58,9 +56,7 @@ def _what_is_left(judge: Judge, others: list[Candidate], best: Candidate) -> Ite
         elif other.item.kept_by_hand or not (alike or copies):
             yield other
         else:  # what is said along with a name, about the same things, is its company and not a second name
-            distances: Array = other.matches.distances.copy()
-            distances[rows if alike else rows[same_sound[k]]] = NO_MATCH
-            yield judge.candidate(other.item, other.template, Matches(distances, other.matches.ends))
+            yield judge.without(other, rows if alike else rows[same_sound[k]])
 
 
 def _alike(one: Candidate, other: Candidate) -> bool:
