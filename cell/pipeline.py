@@ -1,4 +1,4 @@
-"""The whole learner in one process: the same services as on the bus, and so the same lexicon."""
+"""The whole learner with no bus: the same services as on the bus, and so the same lexicon."""
 
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Executor

@@ -17,12 +17,17 @@ def cores() -> int:
 
 @contextmanager
 def processes(count: int) -> Iterator[Executor]:
-    os.environ.setdefault("OMP_NUM_THREADS", "1")  # for the workers, which have a core each
+    # Workers have a core each, and must not take a user's own signal.py in this folder for Python's.
+    inherited = {"OMP_NUM_THREADS", "PYTHONSAFEPATH"} - os.environ.keys()
+    os.environ.update(dict.fromkeys(inherited, "1"))
     try:
         with ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _end_with_the_command) as executor:
             yield executor
     except BrokenExecutor as error:
         raise CellError("a worker was killed, perhaps for want of memory; try fewer --jobs") from error
+    finally:
+        for name in inherited:
+            del os.environ[name]
 
 
 def _end_with_the_command() -> None:

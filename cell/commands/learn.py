@@ -36,12 +36,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     settings, swaps = options.settings_from(args), launcher.swaps_from(args)
-    if args.dask and swaps:
-        raise CellError("--dask runs CELL's own senses, so no service can be swapped or added with it")
+    if (args.dask or args.jobs) and swaps:
+        raise CellError("--dask and --jobs run CELL's own senses, so no service can be swapped or added with them")
     if args.jobs is not None and args.jobs < 1:
         raise CellError("--jobs must be at least 1")
     rows = read_corpus(args.corpus.absolute() if args.dask else args.corpus)
-    jobs = min(cores(), int(sum(row.duration for row in rows) / WORTH_A_PROCESS)) if args.jobs is None else args.jobs
+    jobs = 1 if swaps else args.jobs or min(cores(), int(sum(row.duration for row in rows) / WORTH_A_PROCESS))
     with cluster(args.dask) if args.dask else processes(jobs) if jobs > 1 else nullcontext() as executor:
         learn(settings, rows, swaps, executor)
 

@@ -64,7 +64,9 @@ def test_the_entries_are_the_toys_names(cell):
     assert len(entries(cell)) <= 7
 
 
-def test_perceiving_in_processes_gives_the_same_entries(cell, tmp_path):
+def test_perceiving_in_processes_gives_the_same_entries(cell, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("signal.py").write_text("raise SystemExit('a script of the user was run')")
     assert cell("learn", "--jobs", 2, DEMO, memory=tmp_path / "other")[0] == 0
     assert entries(cell, memory=tmp_path / "other") == entries(cell)
 

@@ -25,8 +25,7 @@ class Claims:
         """Where its match is claimed by a word that its radius reaches. One not yet settled may challenge any."""
         if item.number not in self._row_of:
             return np.zeros(len(within), bool)
-        same_sound = 2 * shared_frames(self._ends, self._lengths, matches.ends, length) > np.minimum(
-            self._lengths, length
-        )
+        shared = shared_frames(self._ends, self._lengths, matches.ends, length)
+        same_sound = 2 * shared > np.minimum(self._lengths, length)
         claimed = self._claimed & same_sound & ~self._own[self._row_of[item.number]]
         return np.asarray(claimed[(claimed & within).any(axis=1)].any(axis=0))
