@@ -31,15 +31,14 @@ def processes(count: int) -> Iterator[Executor]:
 
 
 def _end_with_the_command() -> None:
-    """At Ctrl-C, without a word; and when the command is killed, which a worker would otherwise outlive."""
+    """At Ctrl-C the command closes the pool, which a dying worker would break. If it is killed, they must follow."""
 
     def await_parent() -> None:
         if parent := multiprocessing.parent_process():
             parent.join()
             os._exit(1)
 
-    if signal.getsignal(signal.SIGINT) != signal.SIG_IGN:
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=await_parent, daemon=True).start()
 
 

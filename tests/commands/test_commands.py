@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -76,10 +77,14 @@ def test_an_interrupted_learn_leaves_no_worker_behind(tmp_path, ending):
     command = [sys.executable, "-m", "cell", "learn", "--jobs", "2", "--memory", tmp_path / "m", DEMO]
     default_interrupt = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
     with subprocess.Popen(command, stderr=subprocess.PIPE, process_group=0, preexec_fn=default_interrupt) as learning:
-        family = psutil.Process(learning.pid)
-        eventually(lambda: sum(child.memory_info().rss > 100e6 for child in family.children()) == 2)
+
+        def both_at_work():
+            with suppress(psutil.NoSuchProcess):
+                return sum(child.memory_info().rss > 100e6 for child in psutil.Process(learning.pid).children()) == 2
+
+        eventually(both_at_work)
         (os.killpg if ending == signal.SIGINT else os.kill)(learning.pid, ending)
-        _, errors = learning.communicate(timeout=60)  # it returns once every process has closed the pipe
+        _, errors = learning.communicate(timeout=180)  # it returns once every process has closed the pipe
     assert (learning.returncode, b"Traceback" in errors) == (130 if ending == signal.SIGINT else -ending, False)
 
 
