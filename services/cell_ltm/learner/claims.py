@@ -3,7 +3,7 @@
 import numpy as np
 
 from cell_ltm.items import Item
-from cell_ltm.learner.speech import Matches, shared_frames
+from cell_ltm.learner.speech import Matches, same_sound, shared_frames
 from cell_ltm.learner.working import WorkingMemory
 from cell_protocol.messages.base import Array
 
@@ -26,6 +26,5 @@ class Claims:
         if item.number not in self._row_of:
             return np.zeros(len(within), bool)
         shared = shared_frames(self._ends, self._lengths, matches.ends, length)
-        same_sound = 2 * shared > np.minimum(self._lengths, length)
-        claimed = self._claimed & same_sound & ~self._own[self._row_of[item.number]]
+        claimed = self._claimed & same_sound(shared, self._lengths, length) & ~self._own[self._row_of[item.number]]
         return np.asarray(claimed[(claimed & within).any(axis=1)].any(axis=0))

@@ -6,6 +6,7 @@ import numpy as np
 
 from cell_ltm.items import Item
 from cell_ltm.learner.candidates import Candidate, Judge
+from cell_ltm.learner.speech import same_sound
 
 SYLLABLE = 0.28  # seconds
 SIZE_DISCOUNT = 0.75
@@ -40,10 +41,10 @@ def _what_is_left(judge: Judge, others: list[Candidate], best: Candidate) -> Ite
     rows, shape = best.heard, (len(others), len(best.heard))
     lengths = np.array([len(other.template) for other in others], int)[:, None]
     shared = best.overlap(rows, np.reshape([other.matches.ends[rows] for other in others], shape), lengths)
-    same_sound = 2 * shared > np.minimum(len(best.template), lengths)
+    same = same_sound(shared, len(best.template), lengths)
     heard = np.reshape([other.within[rows] for other in others], shape).astype(bool)
     for k, (other, copies, together) in enumerate(
-        zip(others, (heard & same_sound).sum(axis=1).tolist(), heard.sum(axis=1).tolist(), strict=True)
+        zip(others, (heard & same).sum(axis=1).tolist(), heard.sum(axis=1).tolist(), strict=True)
     ):
         alike = together > 0 and _alike(other, best)
         if other.item.lasting and judge.rests(best):  # too little of it is held to overrule a word
@@ -56,7 +57,7 @@ def _what_is_left(judge: Judge, others: list[Candidate], best: Candidate) -> Ite
         elif other.item.kept_by_hand or not (alike or copies):
             yield other
         else:  # what is said along with a name, about the same things, is its company and not a second name
-            yield judge.without(other, rows if alike else rows[same_sound[k]])
+            yield judge.without(other, rows if alike else rows[same[k]])
 
 
 def _alike(one: Candidate, other: Candidate) -> bool:

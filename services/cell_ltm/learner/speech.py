@@ -39,6 +39,11 @@ def shared_frames(ends: Array, length: int | Array, other_ends: Array, other_len
     return np.asarray(np.minimum(ends, other_ends) - np.maximum(ends - length, other_ends - other_length))
 
 
+def same_sound(shared: Array, length: int | Array, other_length: int | Array) -> Array:
+    """Whether stretches that share so many frames are one sound: over half of the shorter lies in the other."""
+    return np.asarray(2 * shared > np.minimum(length, other_length))
+
+
 class Sentence(NamedTuple):
     """A stored utterance, as the learner needs it."""
 
