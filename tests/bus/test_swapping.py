@@ -48,7 +48,8 @@ def test_a_service_that_is_broken_on_purpose_is_told_how(fault, complaints, caps
 
 def test_a_gateway_that_is_broken_on_purpose_is_told_how(capsys):
     assert main(["conform", "gateway", "--", sys.executable, str(Path(__file__).parent / "faulty_gateway.py")]) == 1
-    listing, naming, idling, guarding = (line for line in capsys.readouterr().out.splitlines() if "WRONG" in line)
+    report = capsys.readouterr().out.splitlines()
+    listing, naming, idling, guarding = (line for line in report if line.startswith("WRONG"))
     assert "POST /name did not give" in naming
     assert "not ['e1']" in listing and "while a member was `playing`" in idling and "not 403" in guarding
 
