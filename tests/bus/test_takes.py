@@ -191,13 +191,14 @@ def test_live_experience_survives_a_restart_of_ltm_and_what_it_had_is_not_sent_a
     with serving("audio", Relay(None), [Sound], address) as relay, Bus("rig", [], address) as rig:
         with serving("ltm", before, STORE_INPUTS, address), Bus("witness", [Resend], address) as witness:
             rig.publish(chunk(LIVE, 0))
-            eventually(lambda: witness.receive(30).message.received)  # ltm has said what it has handled
+            # Until ltm has said that it has handled it. The relay asks too, for sound.
+            eventually(lambda: witness.receive(30).message.received.get(f"experience/{relay.epoch}"))
         rig.publish(chunk(LIVE, 1))
         rig.publish(chunk(LIVE, 2))
         eventually(lambda: relay.health.received == 3)
         with serving("ltm", after, STORE_INPUTS, address):
             rig.publish(chunk(LIVE, 3))
-            eventually(lambda: len(after.kept) >= 3)
+            eventually(lambda: ("live", 3) in after.kept)
     assert list(after.kept) == [("live", 1), ("live", 2), ("live", 3)]
 
 

@@ -2,7 +2,6 @@
 
 import json
 import re
-import socket
 import subprocess
 import sys
 from contextlib import contextmanager, suppress
@@ -16,7 +15,7 @@ from cell.corpus import read_corpus
 from cell.running import tape
 from cell.running.conformance.examples import as_live
 from cell.running.launcher import DEMO
-from cell.running.locating import running_bus
+from cell.running.locating import free_port, running_bus
 from cell_lab.soak import soak
 from cell_protocol.bus import Bus
 from cell_protocol.errors import CellError
@@ -29,8 +28,7 @@ IDLER = "from cell_protocol import runner, service; runner.serve('ltm', service.
 @contextmanager
 def cell_up(folder, *options):
     """Gives a way to GET from the gateway, and the launcher."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
 
     def get(path):
         assert launcher.poll() is None

@@ -93,7 +93,7 @@ def test_another_encoding_matters_only_where_it_is_used(read):
             read(CLEAN, encoding)
 
 
-@settings(derandomize=True, max_examples=200, database=None)
+@settings(max_examples=200)
 @given(st.integers(0, 10**8), st.sampled_from(".,"), st.text("0123456789.,: -es", max_size=10))
 def test_times_survive_any_spelling(milliseconds, mark, noise):
     minutes, rest = divmod(milliseconds, 60_000)

@@ -2,7 +2,6 @@
 
 import io
 import shutil
-import socket
 import subprocess
 import sys
 from contextlib import contextmanager, suppress
@@ -12,6 +11,7 @@ import numpy as np
 import PIL.Image
 import pytest
 
+from cell.running.locating import free_port
 from cell_media.sound import wav_bytes
 from cell_protocol.messages.base import SAMPLE_RATE
 from tests.bus.helpers import eventually
@@ -63,8 +63,7 @@ def write_lesson(folder):
 @pytest.fixture
 def running(tmp_path):
     """A client of `cell up` on an empty memory."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     command = [sys.executable, "-m", "cell", "up", "--memory", tmp_path / "memory.sqlite", "--port", str(port)]
     with subprocess.Popen(command) as up, httpx.Client(base_url=f"http://127.0.0.1:{port}", trust_env=False) as client:
 

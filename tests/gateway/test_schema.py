@@ -14,9 +14,7 @@ def test_no_request_gets_a_server_error_or_an_undocumented_reply(changeable):
     for operation in operations:
         modes = [operation.as_strategy(generation_mode=mode) for mode in schemathesis.GenerationMode]
 
-        @hypothesis.settings(
-            max_examples=8, derandomize=True, deadline=None, suppress_health_check=list(hypothesis.HealthCheck)
-        )
+        @hypothesis.settings(max_examples=8, suppress_health_check=list(hypothesis.HealthCheck))
         @hypothesis.given(hypothesis.strategies.one_of(modes), hypothesis.strategies.booleans())
         def check(case, known):
             if known and "entry" in (case.path_parameters or {}):

@@ -58,7 +58,7 @@ def test_another_msgpack_library_reads_what_the_specification_says():
     assert buffer == np.arange(4, dtype="<f4").tobytes()
 
 
-@settings(derandomize=True, deadline=None, max_examples=60)
+@settings(max_examples=60)
 @given(arrays.arrays(st.sampled_from(list(wire.DTYPES.values())), arrays.array_shapes(min_side=0, max_dims=4)))
 def test_any_array_comes_back_as_it_went(array):
     back = wire.unpack(wire.pack({"a": array.T}), dict[str, Array])["a"]
