@@ -3,8 +3,8 @@
 import itertools
 import math
 import time
-from collections import deque
-from collections.abc import Callable
+from collections import Counter, deque
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 
 import msgspec
@@ -48,13 +48,19 @@ class Held:
     askers: set[str] = field(default_factory=set)
     """The epochs that were resent it since one last said that it had handled it."""
 
+    @property
+    def size(self) -> int:
+        return sum(map(len, self.buffers))
+
 
 class Backlog:
     """The producer's end."""
 
     def __init__(self, bus: Bus) -> None:
         self.bus = bus
-        self.held: dict[str, deque[Held]] = {topic: deque(maxlen=size) for topic, size in KEPT.items()}
+        self.held: dict[str, deque[Held]] = {topic: deque() for topic in KEPT}
+        self.sizes: Counter[str] = Counter()
+        """The bytes of the arrays held, by topic."""
         self._asked_for: set[str] = set()
 
     def publish(self, message: Message, cause: Delivery | None) -> None:
@@ -62,10 +68,18 @@ class Backlog:
         if held is None or (cause and cause.envelope.take):
             self.bus.publish(message, cause)
             return
-        if len(held) == held.maxlen and message.topic in self._asked_for.intersection(RECOVERS["ltm"]):
-            self.bus.report(f"ltm has not taken the last {len(held)} {message.topic} messages; dropping the oldest")
         envelope = self.bus.publish(message, cause, kept=len(held))
+        if len(held) == KEPT[message.topic]:
+            if message.topic in self._asked_for.intersection(RECOVERS["ltm"]):
+                self.bus.report(f"ltm has not taken the last {len(held)} {message.topic} messages; dropping the oldest")
+            self._let_go(message.topic, held[0])
         held.append(Held(envelope, [bytes(buffer) for buffer in wire.pack(message)[1:]]))
+        self.sizes[message.topic] += held[-1].size
+
+    def shrink(self) -> None:
+        """Let go of the oldest message of the topic that takes the most room."""
+        [(topic, _)] = self.sizes.most_common(1)
+        self._let_go(topic, self.held[topic][0])
 
     def resend(self, request: Resend, asker: str) -> None:
         for topic in self.held.keys() & request.topics:
@@ -75,7 +89,7 @@ class Backlog:
             if not is_resent(topic, handled):
                 continue
             if lacking and len(lacking[0].askers - {asker}) >= MAX_DEATHS:
-                self.held[topic].remove(lacking.pop(0))
+                self._let_go(topic, lacking.pop(0))
                 self.bus.health.lost += 1
                 self.bus.report(f"gave up one {topic} message: its consumer died over it {MAX_DEATHS} times")
             # Those that an earlier consumer died over go one at a time, so that only the guilty one is blamed again.
@@ -87,11 +101,22 @@ class Backlog:
     def _lacking(self, topic: str, handled: int) -> list[Held]:
         held = self.held[topic]
         while topic not in HISTORY and held and held[0].envelope.sequence <= handled:
-            held.popleft()  # sent again, it would count twice, or bring back what a user has had forgotten
+            # Sent again, it would count twice, or bring back what a user has had forgotten.
+            self._let_go(topic, held[0])
         for one in held:
             if one.envelope.sequence <= handled:
                 one.askers.clear()
         return [one for one in held if one.envelope.sequence > handled]
+
+    def _let_go(self, topic: str, one: Held) -> None:
+        self.held[topic].remove(one)
+        self.sizes[topic] -= one.size
+
+
+def share_room(backlogs: Collection[Backlog], room: int) -> None:
+    """Keep them within so many bytes together. The largest gives way, so that none crowds out the rest."""
+    while sum(backlog.sizes.total() for backlog in backlogs) > room:
+        max(backlogs, key=lambda backlog: backlog.sizes.total()).shrink()
 
 
 class Arrears:

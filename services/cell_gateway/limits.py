@@ -17,3 +17,5 @@ DECODERS = 3
 STREAMS = 64
 """Open streams of all kinds."""
 SOCKET_MESSAGE_BYTES = 2**20
+RESEND_BYTES = 256 * 2**20
+"""Of live sound and pictures, from all streams together, kept for a service that restarts."""

@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 import pytest
 
-from cell_protocol.backlog import KEPT, Backlog
+from cell_protocol.backlog import KEPT, Backlog, share_room
 from cell_protocol.bus import Bus
 from cell_protocol.messages.base import Recording
 from cell_protocol.messages.control import Resend
@@ -81,6 +81,21 @@ def test_pictures_wait_for_a_vision_that_restarts_but_no_other_gap_is_filled(add
             show(5)
             eventually(lambda: listen() or not rig.held["image"])
     assert (seen, vision.health.lost) == ([0, 1, 2, 3, 5], 1)
+
+
+def test_backlogs_that_share_room_lose_the_oldest_of_the_largest_and_count_only_what_they_hold(address):
+    def show(backlog, count):
+        for time in range(count):
+            backlog.publish(Image(recording=RIGS[0], time=time, pixels=np.zeros((10, 10, 3), np.uint8)), None)
+
+    with Bus("busy", [], address) as first, Bus("calm", [], address) as second:
+        backlogs = busy, calm = Backlog(first), Backlog(second)
+        show(calm, 2)
+        show(busy, KEPT["image"] + 10)
+        share_room(backlogs, 5 * 300)
+        assert [[one.envelope.sequence for one in each.held["image"]] for each in backlogs] == [[158, 159, 160], [1, 2]]
+        busy.resend(Resend(topics=["image"], received={f"image/{first.epoch}": 159}), "vision")
+    assert (busy.sizes.total(), calm.sizes.total()) == (300, 600)
 
 
 @pytest.mark.parametrize("room", [400, 2])

@@ -14,7 +14,7 @@ from cell_gateway.browser_rig import BrowserRig
 from cell_gateway.events import SHOWN, Shown, event
 from cell_gateway.link import POLL_SECONDS, Watcher
 from cell_gateway.replies import Linked
-from cell_protocol.backlog import Backlog
+from cell_protocol.backlog import Backlog, share_room
 from cell_protocol.errors import CellError
 from cell_protocol.messages.base import Message
 from cell_protocol.messages.control import Resend
@@ -29,6 +29,8 @@ AHEAD_SECONDS = 2.0
 """Sound that is further ahead of the wall clock waits, since live topics drop what cannot be handled in time."""
 TEACHING_TOPICS = ("scene", "experience", "heard", "named", "say", "skipped")
 CLOSE_REASON_BYTES = 120
+
+_backlogs: set[Backlog] = set()  # of the streams that are teaching
 
 
 @contextmanager
@@ -112,10 +114,11 @@ async def teach_live(
         ):
             await asyncio.sleep(POLL_SECONDS)
             await socket.send_json({"topic": "started", "rig": rig.recording.rig, "recording": rig.recording.id})
-            backlog = Backlog(bus)
+            _backlogs.add(backlog := Backlog(bus))
             try:
                 await _relay(socket, rig, backlog, lambda: time.monotonic() < deaf_until)
             finally:
+                _backlogs.remove(backlog)
                 for message in rig.end():
                     backlog.publish(message, None)
 
@@ -135,4 +138,5 @@ async def _relay(socket: WebSocket, rig: BrowserRig, backlog: Backlog, deaf: Cal
         while asked := backlog.bus.receive(0):
             assert isinstance(asked.message, Resend)
             backlog.resend(asked.message, asked.envelope.epoch)
+        share_room(_backlogs, limits.RESEND_BYTES)
         await asyncio.sleep(rig.time - AHEAD_SECONDS - (time.monotonic() - began))
