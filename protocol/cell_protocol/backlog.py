@@ -94,7 +94,10 @@ class Backlog:
                 self.bus.report(f"gave up one {topic} message: its consumer died over it {MAX_DEATHS} times")
             # Those that an earlier consumer died over go one at a time, so that only the guilty one is blamed again.
             innocent = list(itertools.takewhile(lambda one: one.askers <= {asker}, lacking))
-            for earlier, one in enumerate(innocent or lacking[:1]):
+            # The asker may have died since. Its successor must see that history comes before these, and wait for it.
+            follows = innocent and innocent[0].envelope.sequence == handled + 1
+            history = len(self.held[topic]) - len(lacking) if follows else 0
+            for earlier, one in enumerate(innocent or lacking[:1], history):
                 one.askers.add(asker)
                 self.bus.send(topic, msgspec.structs.replace(one.envelope, kept=earlier), one.buffers)
 

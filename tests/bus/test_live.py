@@ -37,17 +37,23 @@ def stm(address):
     return serving("stm", role.build(Settings(stm=StmSettings(filters=()))), role.inputs, address)
 
 
-def test_two_rigs_are_not_mixed_and_lose_nothing_to_a_restart_of_stm(address):
+@pytest.mark.parametrize("late", [False, True], ids=["prompt senses", "senses that answer the old stm late"])
+def test_two_rigs_are_not_mixed_and_lose_nothing_to_a_restart_of_stm(address, late):
     with Bus("senses", [Resend, Experience], address) as bus:
         senses, pairs = Backlog(bus), {}
-        with stm(address):
+        with stm(address) as old:
             for rig in RIGS:
                 senses.publish(scene(rig, 0), None)
+            eventually(lambda: old.health.received == 2)
         for message in (speech(RIGS[1]), speech(RIGS[0]), scene(RIGS[0], 2), scene(RIGS[1], 2)):
             senses.publish(message, None)  # to nobody
         with stm(address):
+            if late:
+                senses.resend(Resend(topics=["scene"], received=old.received.of("")), old.epoch)
             for _ in range(60):
                 envelope, message, _ = bus.receive(60)
+                if envelope.epoch == old.epoch:
+                    continue
                 if isinstance(message, Resend):
                     senses.resend(message, envelope.epoch)
                 elif len(pairs := pairs | {message.pair.utterance.id: message.pair.view_sets}) == 2:
