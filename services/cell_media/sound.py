@@ -40,7 +40,7 @@ class _Track(NamedTuple):
     blocks: Iterator[Array]
     """As `_mixes` gives them, from the start of the span on, without gaps."""
     guessed: bool = False
-    """The duration may be no more than an estimate from the bit rate."""
+    """The duration may be an estimate from the bit rate, or that of the first of several files that were joined."""
 
 
 def sound_messages(
@@ -92,7 +92,8 @@ def sound_duration(file: File) -> float | None:
         if not track.guessed:
             return track.duration
     with container(file, "sound") as media:  # counting packets is far quicker than decoding them
-        return float(sum(packet.duration * packet.time_base for packet in media.demux(audio=0) if packet.duration))
+        counted = sum(packet.duration * packet.time_base for packet in media.demux(audio=0) if packet.duration)
+        return max(float(counted), _promised(media, media.streams.audio[0]))  # a dropout has no packets
 
 
 def wav_bytes(samples: Array, rate: int = SAMPLE_RATE) -> bytes:
@@ -192,14 +193,20 @@ def _ffmpeg_track(file: File, start: float, end: float | None) -> Iterator[_Trac
         stop = math.inf if end is None else round(end * rate)
         blocks = _span(timed_blocks(), round(start * rate), stop, rate)
         duration = media.duration / 1e6 if media.duration else None
-        yield _Track(rate, stream.channels, duration, blocks, guessed=media.format.name in ("mp3", "aac"))
+        guessed = media.format.name in ("mp3", "aac") or bool(duration and _is_matroska_sound(media))
+        yield _Track(rate, stream.channels, duration, blocks, guessed)
+
+
+def _is_matroska_sound(media: "InputContainer") -> bool:
+    """WebM or MKA, with no video."""
+    return "matroska" in media.format.name and len(media.streams) == 1
 
 
 def _promised(media: "InputContainer", stream: "AudioStream") -> float:
     """Seconds that the sound is sure to last in a whole file. It may well end before its video does."""
     if "mov" in media.format.name and stream.duration and stream.time_base:
         return float(stream.duration * stream.time_base)
-    if "matroska" in media.format.name and len(media.streams) == 1:
+    if _is_matroska_sound(media):
         return (media.duration or 0) / 1e6 - origin(media)
     return 0.0
 

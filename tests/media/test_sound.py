@@ -150,6 +150,14 @@ def test_joined_mp4_files_are_refused(tmp_path):
         sound_duration(io.BytesIO(one + one))
 
 
+def test_a_webm_lasts_as_long_as_it_is_heard_though_it_is_joined_or_has_a_dropout(tmp_path):
+    one = encode(tmp_path / "a.webm", sweep(2, 48_000), codec="libopus").read_bytes()
+    gapped = encode(tmp_path / "b.webm", sweep(4, 48_000), codec="libopus", skip=(1, 2)).read_bytes()
+    for content in (one + one, gapped):
+        assert sound_duration(io.BytesIO(content)) == pytest.approx(4, abs=0.05)
+        assert len(decode(io.BytesIO(content))[1]) / 48_000 == pytest.approx(4, abs=0.05)
+
+
 def test_two_streams_side_by_side_are_no_joined_ogg(tmp_path):
     import av
 
