@@ -47,6 +47,8 @@ class Rig:
         self._picture_time = -math.inf
         self._reported = -math.inf
         self._deaf: list[tuple[float, float]] = []
+        self._speaking: float | None = None
+        """When the loudspeaker was last known to be playing, until a poll finds that it has ended."""
         self._stopped = False
         self._moving_until: float | None = None
 
@@ -60,6 +62,7 @@ class Rig:
                 self._deaf.append((time - LEAD, time + message.seconds + ECHO))
             case Say() if self.loudspeaker and message.recording.id == self.recording.id:
                 self._deaf.append((time, time + len(message.sound) / SAMPLE_RATE + ECHO))
+                self._speaking = time if self._speaking is None else self._speaking
                 self.loudspeaker.play(message.sound)
             case Pose() if self.servos and message.recording.id == self.recording.id:
                 if message.goal is None or self._stopped:
@@ -76,8 +79,9 @@ class Rig:
         time = self.clock.at(now)
         if self._moving_until is not None and time > self._moving_until:
             self._hold()
-        if self.loudspeaker and self.loudspeaker.playing():  # it may have been slow to open
-            self._deaf.append((time - PERIOD, time + PERIOD + ECHO))
+        if self.loudspeaker and self._speaking is not None:  # it may be slow to open, and this poll may be late
+            self._deaf.append((self._speaking, max(time, self.clock.seconds) + ECHO))
+            self._speaking = time if self.loudspeaker.playing() else None
         self._deafen(samples, start)
         if samples.size or self._first:
             yield Sound(recording=self.recording, start=start, rate=SAMPLE_RATE, samples=samples, first=self._first)

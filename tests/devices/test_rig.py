@@ -103,6 +103,16 @@ def test_playback_never_reaches_the_learner_and_the_teacher_is_heard_after_it(pl
     assert heard_in(room, rig, 30, 31).min() > 0.29
 
 
+def test_nor_does_it_when_the_loudspeaker_is_slow_to_open_and_the_rig_is_held_up_meanwhile():
+    room, word = Room(0), np.full(8000, 20000, np.int16)
+    slow = SimpleNamespace(name="slow", problem=None, playing=room.playing)
+    slow.play = lambda sound: room.play(np.pad(sound, (16000, 0)))
+    rig = Rig("lab", 0.0, room, loudspeaker=slow)
+    rig.handle(Say(recording=rig.recording, entry="e1", sound=word), 0.0)
+    room.advance(2.0, 2.0)
+    assert np.abs(heard_in(room, rig, 21, 30)).max() < 0.01
+
+
 def test_a_word_for_another_rig_is_not_played():
     room = Room(0)
     rig = Rig("lab", 0.0, room, loudspeaker=room)
