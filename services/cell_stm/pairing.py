@@ -68,12 +68,20 @@ class Pairing:
         return self.live and len(self.waiting) > UTTERANCES_HELD
 
     def _referents(self, utterance: Utterance) -> list[ViewSet]:
-        while self.scenes and self.scenes[0][0] < utterance.start - GLANCE:
-            self.scenes.popleft()
-        seen = [pair for time, pairs in self.scenes if time < utterance.end for pair in pairs]
+        seen = self._seen_between(utterance.start - GLANCE, utterance.end)
         for sighting in self.stills.sightings:
             # Each utterance takes the object's next view-set, as each in the papers drew its own.
             view_sets = [view_set for view_set in self.stills.view_sets if view_set.object == sighting.object]
             seen += [(sighting, view_sets[self.paired % len(view_sets)])] if view_sets else []
         view_set_of = {sighting.object: view_set for sighting, view_set in seen}
         return [view_set_of[name] for name in attended([sighting for sighting, _ in seen], self.filters)]
+
+    def _seen_between(self, start: float, end: float) -> list[tuple[Sighting, ViewSet]]:
+        """Where the pictures were lost, as in a break of the bus, what vision followed across the gap was in view."""
+        scenes = self.scenes
+        while len(scenes) > 1 and scenes[1][0] < start:
+            scenes.popleft()
+        if len(scenes) > 1 and scenes[0][0] < start and scenes[1][0] >= end:
+            after = {sighting.object for sighting, _ in scenes[1][1]}
+            return [(sighting, view_set) for sighting, view_set in scenes[0][1] if sighting.object in after]
+        return [pair for time, pairs in scenes if start <= time < end for pair in pairs]

@@ -67,6 +67,17 @@ def test_utterances_get_what_was_in_view_then_whichever_stream_comes_first(speec
     assert end == Experience(recording=RECORDING, last=True)
 
 
+@pytest.mark.parametrize("swapped", [False, True])
+def test_an_utterance_whose_pictures_were_lost_gets_only_what_was_followed_across_the_gap(swapped):
+    teacher = Teacher()
+    cup, dog = teacher.view_set("cup"), teacher.view_set("dog")
+    before = replace(teacher.scene(RECORDING, cup), time=0.0, last=False)
+    after = replace(teacher.scene(RECORDING, dog if swapped else cup), time=8.0, first=False)
+    speech = replace(teacher.speech(RECORDING, []), utterances=[teacher.utterance(RECORDING, 3.0, "one")])
+    reply, _ = run([before, speech, after])
+    assert isinstance(reply, Skipped) if swapped else [seen.id for seen in reply.pair.view_sets] == [cup.id]
+
+
 def test_live_streams_that_vanished_make_room_for_new_ones():
     teacher, stm = Teacher(), StmService(Settings())
 
