@@ -40,11 +40,12 @@ class Answers:
 
     def name(self, scene: Scene, method: Method, items: list[Item]) -> Iterator[Named]:
         recording = scene.recording
-        for view_set in scene.view_sets:
+        news = [view_set for view_set in scene.view_sets if not self._is_repeat(recording, view_set)]
+        for view_set in news:
             comparability.check_view_set(method.memory, view_set, adopt=False)
             self._add(recording, view_set)
         if recording.live:
-            for name in dict.fromkeys(view_set.object for view_set in scene.view_sets):
+            for name in dict.fromkeys(view_set.object for view_set in news):
                 yield _named(recording, name, self.views[recording.id, name], method, items)
         elif scene.last:
             seen = {name: self.views.pop((owner, name)) for owner, name in list(self.views) if owner == recording.id}
@@ -52,6 +53,10 @@ class Answers:
             salience = {sighting.object: sighting.salience for sighting in scene.sightings}
             main = max(seen, key=lambda name: (len(seen[name]), salience.get(name, 0.0)), default=None)
             yield _named(recording, main, readings if main is None else seen[main] + readings, method, items)
+
+    def _is_repeat(self, recording: Recording, view_set: ViewSet) -> bool:
+        earlier = self.views.get((recording.id, view_set.object))
+        return bool(recording.live and earlier and earlier[-1].id == view_set.id)
 
     def _add(self, recording: Recording, view_set: ViewSet) -> None:
         key = recording.id, view_set.object

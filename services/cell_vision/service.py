@@ -64,7 +64,7 @@ class VisionService(Service):
             return
         held = self._recordings.pop(message.recording.id, None)
         if held is None or message.first:
-            held = _Recording(Stills(self.eye), Tracker(self.eye), message.first)
+            held = _Recording(Stills(self.eye), Tracker(self.eye, message.recording.live), message.first)
         if not message.last:
             self._recordings.put(message.recording.id, held)
         scene = Scene(recording=message.recording, time=message.time, first=held.first, last=message.last)

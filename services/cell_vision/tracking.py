@@ -23,8 +23,8 @@ _FAR = 0.5  # of the picture's side
 
 
 class Tracker:
-    def __init__(self, eye: Eye) -> None:
-        self._eye = eye
+    def __init__(self, eye: Eye, live: bool) -> None:
+        self._eye, self._live = eye, live
         self._tracks: list[Track] = []
         self._time: float | None = None
         self._jumps: deque[float] = deque(maxlen=40)  # how much a shape changed from one picture to the next
@@ -50,7 +50,7 @@ class Tracker:
                 track.name = digest(f"{track.latest.id} {time}".encode())[:10]
             if track.name is not None:
                 sightings.append(track.sighting(track.name))
-                if view_set := track.news(track.name, at_once=last):
+                if view_set := track.news(track.name, at_once=last) or (track.reminder() if self._live else None):
                     view_sets.append(view_set)
         return sightings, view_sets
 

@@ -13,6 +13,7 @@ from cell_vision.views import MOST_VIEWS, VIEWS_IN_SET, Eye, View, portrait, unl
 _NEW_VIEW = np.array([0.05, 0.012])  # in shades or in shape; a camera's noise mostly gives less
 _NEW_MANNER = 0.35
 _BETWEEN_SETS = 0.5  # seconds
+_BETWEEN_REPEATS = 10.0  # seconds; well within the scenes that a restarted stm is resent
 _RECENT_PAST = 2.0  # seconds over which persistence and tracking are judged
 
 
@@ -30,6 +31,8 @@ class Track:
         self._tracking = centredness(view)
         self._reviewed_at = -math.inf
         self._reported_manner: Array | None = None
+        self._reported: ViewSet | None = None
+        self._reported_at = time
 
     def _begin_views(self, view: View, pixels: Array) -> None:
         self.views = [self._eye.describe(view, pixels)]
@@ -72,7 +75,17 @@ class Track:
         spread = np.linspace(0, len(self.views) - 1, min(len(self.views), VIEWS_IN_SET)).round().astype(int)
         view, pixels = self._portrait
         more = [] if manner is None else [motion.channel(manner)]
-        return self._eye.view_set(name, [self.views[index] for index in spread], portrait(pixels, view), *more)
+        views = [self.views[index] for index in spread]
+        self._reported = self._eye.view_set(name, views, portrait(pixels, view), *more)
+        self._reported_at = self.last_seen
+        return self._reported
+
+    def reminder(self) -> ViewSet | None:
+        """The latest view-set again, if there has been no news for a while."""
+        if self.last_seen - self._reported_at < _BETWEEN_REPEATS:
+            return None
+        self._reported_at = self.last_seen
+        return self._reported
 
     def _is_new(self, view: View) -> bool:
         return bool((unlikeness(view, self.views) > _NEW_VIEW).any())

@@ -30,11 +30,11 @@ def picture(*toys, seed=0):
     return (pixels + np.random.default_rng(seed).normal(0, 2, pixels.shape)).clip(0, 255).astype(np.uint8)
 
 
-def play(service, pictures, rate=None, name="recording", first=True, last=True):
+def play(service, pictures, rate=None, name="recording", first=True, last=True, live=False):
     """Stills, or a film of `rate` pictures a second."""
     images = [
         Image(
-            recording=Recording(id=name),
+            recording=Recording(id=name, live=live),
             pixels=pixels,
             time=n / rate if rate else None,
             first=first and n == 0,

@@ -50,6 +50,13 @@ def test_an_object_outlasts_a_brief_occlusion(interruption):
     assert len(objects(watch(film("star", RED, 5) + interruption + film("star", RED, 5)))) == 1
 
 
+@pytest.mark.parametrize(("live", "times"), [(False, [0]), (True, [0, 10, 20])])
+def test_live_the_view_set_of_an_object_that_lies_still_is_repeated_for_a_restarted_stm(live, times):
+    scenes = watch(film("star", RED, 6), rate=0.2, live=live)
+    assert [scene.time for scene in scenes if scene.view_sets] == times
+    assert len({view_set.id for scene in scenes for view_set in scene.view_sets}) == 1
+
+
 def test_an_object_carried_through_the_picture_is_one_object():
     assert len(objects(watch(film("boot", RED, 20, lambda time: (110 * time - 25, 80))))) == 1
 

@@ -84,7 +84,8 @@ class Scene(Message, kw_only=True):
     time: float | None = None
     sightings: list[Sighting] = []
     view_sets: list[ViewSet] = []
-    """Those just completed. An object's first comes with its first sighting."""
+    """Those just completed. An object's first comes with its first sighting. Live, repeat its latest after 10 s, or
+    a restarted `stm` will not know an object that lies still."""
     first: bool = False
     last: bool = False
 
