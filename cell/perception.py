@@ -7,30 +7,41 @@ from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from itertools import islice
 from queue import SimpleQueue
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from cell.wiring import Wiring
 from cell.workers import cores
 from cell_media.sound import CHUNK_SECONDS
-from cell_protocol.messages.base import Message
+from cell_protocol.errors import CellError
+from cell_protocol.messages.base import Array, Message
 from cell_protocol.messages.hearing import Sound
+from cell_protocol.messages.seeing import Image
 from cell_protocol.settings import Settings
 
 if TYPE_CHECKING:
     from cell.corpus import Row
+    from cell_vision.service import VisionService
+    from cell_vision.views import View
 
 SENSES = ("audio", "phonemes", "vision")
 LONGEST_HELD = 600.0  # seconds; a longer recording is streamed, so that its percepts are never all in memory
 FARTHEST_AHEAD = 3600  # seconds of a streamed recording whose percepts may wait for the memories
+FRAMES_A_JOB, JOBS_AHEAD = 50, 8  # more would not help: one thread follows the objects that they find
 
 _worker = threading.local()
 
 
-def perceive(messages: Iterable[Message], settings: Settings) -> Iterator[Message]:
-    """What the senses make of a recording: all that memory needs of it."""
+def _senses(settings: Settings) -> Wiring:
+    """This thread's own."""
     if getattr(_worker, "senses", None) is None or _worker.senses.settings != settings:
         _worker.senses = Wiring(settings, SENSES)
     senses: Wiring = _worker.senses
+    return senses
+
+
+def perceive(messages: Iterable[Message], settings: Settings) -> Iterator[Message]:
+    """What the senses make of a recording: all that memory needs of it."""
+    senses = _senses(settings)
     for message in messages:
         yield from (percept for percept in (message, *senses.send(message)) if not senses.takes(percept))
 
@@ -39,19 +50,51 @@ def perceive_row(row: "Row", settings: Settings) -> list[Message]:
     return list(perceive(row.messages(), settings))
 
 
+def _vision(settings: Settings) -> "VisionService":
+    return cast("VisionService", _senses(settings).service("vision"))
+
+
+def _look(pictures: list[Array], settings: Settings) -> "dict[str, list[View]]":
+    return _vision(settings).look(pictures)
+
+
+def _foreseen(messages: Iterator[Message], settings: Settings, workers: Executor) -> Iterator[Message]:
+    """The same messages, with the workers going ahead to find the objects that this thread's vision will follow."""
+    ahead: deque[tuple[list[Message], Future[dict[str, list[View]]]]] = deque()
+    damage: CellError | None = None
+    while True:
+        batch: list[Message] = []
+        try:
+            batch.extend(islice(messages, FRAMES_A_JOB))
+        except CellError as error:  # what came before it is still perceived
+            damage = error
+        if batch:
+            pictures = [each.pixels for each in batch if isinstance(each, Image) and each.pixels is not None]
+            ahead.append((batch, workers.submit(_look, pictures, settings)))
+        if not ahead:
+            break
+        if not batch or len(ahead) > JOBS_AHEAD:
+            batch, job = ahead.popleft()
+            _vision(settings).foreseen = job.result()
+            yield from batch
+    if damage:
+        raise damage
+
+
 class Stream:
     """A long row's percepts, to be taken while a thread still makes them. It runs only so far ahead."""
 
-    def __init__(self, row: "Row", settings: Settings, threads: Executor) -> None:
+    def __init__(self, row: "Row", settings: Settings, threads: Executor, workers: Executor | None) -> None:
         self._pieces: SimpleQueue[list[Message] | None] = SimpleQueue()
         self._room = threading.Semaphore(FARTHEST_AHEAD // CHUNK_SECONDS)
         self._cancelled = False
-        self._job = threads.submit(self._make, row, settings)
+        messages = _foreseen(row.messages(), settings, workers) if workers and row.is_filmed else row.messages()
+        self._job = threads.submit(self._make, messages, settings)
 
-    def _make(self, row: "Row", settings: Settings) -> None:
+    def _make(self, messages: Iterable[Message], settings: Settings) -> None:
         piece: list[Message] = []
         try:
-            for message in row.messages():
+            for message in messages:
                 piece += perceive([message], settings)
                 if isinstance(message, Sound):
                     self._pieces.put(piece)
@@ -82,17 +125,20 @@ def perceive_rows(
     remote = workers is not None and not isinstance(workers, ProcessPoolExecutor)
     longest = FARTHEST_AHEAD if remote else LONGEST_HELD  # only threads can stream, and a cluster would stand idle
     waiting = deque(rows)
+    # A video that is more than this would keep one worker busy after the rest had finished, so they share its frames.
+    fair_share = sum(row.work for row in waiting) / cores() if workers else math.inf
     ahead: deque[tuple[Future[list[Message]] | Stream, float]] = deque()  # each with the seconds that it may hold
     with ThreadPoolExecutor(cores()) as threads:
         try:
             while waiting or ahead:
                 while waiting and sum(held for _, held in islice(ahead, 1, None)) < 4 * cores() * LONGEST_HELD:
                     row = waiting.popleft()
-                    if 0 < row.duration <= longest:
+                    if 0 < row.duration <= longest and not (row.is_filmed and row.work > fair_share):
                         job = (workers or threads).submit(perceive_row, row, settings)
                         ahead.append((job, max(row.duration, LONGEST_HELD)))
                     else:
-                        ahead.append((Stream(row, settings, threads), min(row.duration or math.inf, FARTHEST_AHEAD)))
+                        stream = Stream(row, settings, threads, workers)
+                        ahead.append((stream, min(row.duration or math.inf, FARTHEST_AHEAD)))
                 yield ahead[0][0].result()
                 ahead.popleft()
         finally:

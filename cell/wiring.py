@@ -21,14 +21,17 @@ class Wiring:
     def takes(self, message: Message) -> bool:
         return any(type(message) in role.inputs for role in self.roles)
 
+    def service(self, name: str) -> Service:
+        if name not in self.services:
+            self.services[name] = ROLES[name].build(self.settings)
+            threadpool_limits(1)  # as on the bus: sums split among threads round differently
+        return self.services[name]
+
     def send(self, message: Message) -> Iterator[Message]:
         """Every message that this one gives rise to."""
         for role in self.roles:
             if type(message) in role.inputs:
-                if role.name not in self.services:
-                    self.services[role.name] = role.build(self.settings)
-                    threadpool_limits(1)  # as on the bus: sums split among threads round differently
-                for reply in self.services[role.name].handle(message):
+                for reply in self.service(role.name).handle(message):
                     yield reply
                     yield from self.send(reply)
 

@@ -41,7 +41,7 @@ def run(args: argparse.Namespace) -> None:
     if args.jobs is not None and args.jobs < 1:
         raise CellError("--jobs must be at least 1")
     rows = read_corpus(args.corpus.absolute() if args.dask else args.corpus)
-    jobs = 1 if swaps else args.jobs or min(cores(), int(sum(row.duration for row in rows) / WORTH_A_PROCESS))
+    jobs = 1 if swaps else args.jobs or min(cores(), int(sum(row.work for row in rows) / WORTH_A_PROCESS))
     with cluster(args.dask) if args.dask else processes(jobs) if jobs > 1 else nullcontext() as executor:
         learn(settings, rows, swaps, executor)
 

@@ -21,6 +21,8 @@ from cell_protocol.messages.seeing import Channel, Image, Reading
 
 _FADE = 0.02
 """Seconds over which sound that is not to be heard dies away, so that the cut makes no click."""
+_VIDEO_WORK = 6
+"""Seeing ten pictures a second takes about so many times as long as hearing."""
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,16 @@ class Row:
     @property
     def shows_a_clip(self) -> bool:
         return isinstance(self.pictures, Video) and is_clip(self.pictures.duration, self.file_duration)
+
+    @property
+    def is_filmed(self) -> bool:
+        """Whether its pictures run alongside its sound."""
+        return isinstance(self.pictures, Video) and not self.shows_a_clip
+
+    @property
+    def work(self) -> float:
+        """About how long it takes to perceive, as seconds of sound alone."""
+        return self.duration * (1 + _VIDEO_WORK * self.is_filmed)
 
     def messages(self) -> Iterator[Message]:
         yield from self.readings()

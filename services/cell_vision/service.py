@@ -1,6 +1,6 @@
 """The vision service: pictures in, scenes out."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import cv2
@@ -58,6 +58,13 @@ class VisionService(Service):
             self.eye = with_appearance(self.eye, settings.vision.dinov2)
         self._recordings = Recent[str, _Recording](RECORDINGS_HELD)
         self._remembered = Recent[str, list[View]](STILLS_REMEMBERED)
+        self.foreseen: dict[str, list[View]] = {}
+        """What another instance's `look` made of the pictures that come next."""
+
+    def look(self, pictures: Iterable[Array]) -> dict[str, list[View]]:
+        """The views in each picture, by its id. It is most of a video's work, and depends on no earlier picture."""
+        by_id = {picture_id(pixels): pixels for pixels in map(reduced, pictures)}
+        return {name: self.eye.views(pixels, name) for name, pixels in by_id.items()}
 
     def handle(self, message: Message) -> Iterator[Message]:
         if not isinstance(message, Image):
@@ -74,7 +81,8 @@ class VisionService(Service):
         elif message.pixels is not None:
             yield Skipped(recording=message.recording, reason=f"a picture of {message.pixels.dtype}, not uint8")
         if pixels is not None and message.time is not None:
-            views = self.eye.views(pixels, picture_id(pixels))
+            name = picture_id(pixels)
+            views = self.foreseen[name] if name in self.foreseen else self.eye.views(pixels, name)
             scene.sightings, scene.view_sets = held.tracker.see(message.time, pixels, views, message.last)
             held.empty_frames += not views
             held.saw_object |= bool(views)

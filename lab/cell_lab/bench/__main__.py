@@ -12,6 +12,7 @@ from cell_protocol.errors import CellError
 
 ROWS: dict[str, Callable[[Workbench], Iterable[Figure]]] = {
     "learn": commands.learn,
+    "video": commands.video,
     "start": commands.start,
     "phonemes": speech.phonemes,
     "search": speech.search,

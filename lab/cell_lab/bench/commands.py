@@ -1,19 +1,33 @@
 """Commands from start to finish."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 
+from cell.corpus import Row, read_corpus
 from cell.workers import cores
 from cell_lab.bench import speech
-from cell_lab.bench.workbench import Figure, Workbench, median_seconds, run
+from cell_lab.bench.workbench import Cost, Figure, Workbench, median_seconds, run
+from cell_lab.simulator.corpus import simulate
+from cell_lab.simulator.recipe import Recipe
 
 
 def learn(bench: Workbench) -> Iterator[Figure]:
     _, cost = bench.learned
-    seconds = sum(row.duration for row in bench.rows)
-    peer = f"PocketSphinx in {cores()} processes", seconds * speech.peer_pace(bench, cores())
-    yield Figure(f"`cell learn`, {seconds / 60:.0f} minutes of sound", cost.seconds, "s", peer, faster=2)
+    yield from _beside_the_peer(bench, bench.rows, cost, "sound")
+
+
+def video(bench: Workbench) -> Iterator[Figure]:
+    simulate(Recipe(seed=bench.seed, objects=6, probes=0, layout="video"), folder := bench.new_path())
+    _, cost = bench.learn(folder)
+    yield from _beside_the_peer(bench, read_corpus(folder), cost, "video")
+
+
+def _beside_the_peer(bench: Workbench, rows: Sequence[Row], cost: Cost, kind: str) -> Iterator[Figure]:
+    seconds = sum(row.duration for row in rows)
+    pace = speech.peer_pace(speech.sample(rows, bench.sample_seconds), cores())
+    peer = f"PocketSphinx in {cores()} processes", seconds * pace
+    yield Figure(f"`cell learn`, {seconds / 60:.0f} minutes of {kind}", cost.seconds, "s", peer, faster=2)
     yield Figure("its peak memory", cost.megabytes, "MB", at_most=2000)
 
 

@@ -1,13 +1,14 @@
 """Recognising phonemes beside PocketSphinx, and searching speech beside dtaidistance."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import cycle
 
 import numpy as np
 import soxr
 from threadpoolctl import threadpool_limits
 
+from cell.corpus import Row
 from cell_distances import warping
 from cell_distances.haystack import Haystack
 from cell_lab.bench.workbench import Figure, Workbench, fresh_processes, median_seconds
@@ -17,10 +18,10 @@ ONE_CORE_SECONDS = 120
 WORD_SECONDS = 0.5
 
 
-def sample(bench: Workbench, seconds: float) -> list[Array]:
-    """The start of the large corpus, in pieces of up to ten seconds."""
+def sample(rows: Sequence[Row], seconds: float) -> list[Array]:
+    """The start of a corpus, in pieces of up to ten seconds."""
     pieces = []
-    for sound in (sound for row in bench.rows for sound in row.sounds() if len(sound.samples)):
+    for sound in (sound for row in rows for sound in row.sounds() if len(sound.samples)):
         pieces.append(soxr.resample(sound.samples, sound.rate, SAMPLE_RATE))
         if sum(map(len, pieces)) >= seconds * SAMPLE_RATE:
             break
@@ -43,8 +44,7 @@ def _peer_pace(pieces: list[Array]) -> float:
     return _pace(PocketSphinxDecoder(), pieces)
 
 
-def peer_pace(bench: Workbench, processes: int) -> float:
-    pieces = sample(bench, bench.sample_seconds)
+def peer_pace(pieces: list[Array], processes: int) -> float:
     shares = [pieces[k::processes] or pieces for k in range(processes)]
     with fresh_processes(processes) as pool:
         return 1 / sum(1 / pace for pace in pool.map(_peer_pace, shares))
@@ -53,7 +53,7 @@ def peer_pace(bench: Workbench, processes: int) -> float:
 def phonemes(bench: Workbench) -> Iterator[Figure]:
     from cell_lab.training.evaluation import CellDecoder, PocketSphinxDecoder
 
-    pieces = sample(bench, min(bench.sample_seconds, ONE_CORE_SECONDS))
+    pieces = sample(bench.rows, min(bench.sample_seconds, ONE_CORE_SECONDS))
     for what, chunk, target in (("a minute of sound to phonemes", 10, 6), ("the same in 100 ms chunks", 0.1, 2)):
         ours, peer = (60 * _pace(kind(chunk_seconds=chunk), pieces) for kind in (CellDecoder, PocketSphinxDecoder))
         yield Figure(what, ours, "s", ("PocketSphinx", peer), faster=target)
@@ -65,7 +65,7 @@ def search(bench: Workbench) -> Iterator[Figure]:
 
     from cell_lab.training.evaluation import CellDecoder
 
-    heard = list(CellDecoder().utterances(np.concatenate(sample(bench, ONE_CORE_SECONDS))))
+    heard = list(CellDecoder().utterances(np.concatenate(sample(bench.rows, ONE_CORE_SECONDS))))
     rate, frames = heard[0].model.embedding_rate, [warping.rounded(utterance.embedding) for utterance in heard]
     word = max(frames, key=len)[: round(WORD_SECONDS * rate)]
     utterances, length, repeated = [], 0, cycle(frames)

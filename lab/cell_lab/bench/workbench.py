@@ -95,10 +95,13 @@ class Workbench:
 
     @cached_property
     def learned(self) -> tuple[Path, Cost]:
-        """The memory of the large corpus, and what `cell learn` took to make it."""
+        return self.learn(self.large)
+
+    def learn(self, corpus: Path) -> tuple[Path, Cost]:
+        """Its memory, and what `cell learn` took to make it."""
         run("learn", self.small, "--memory", self.new_path())  # Numba compiles once after installing
         memory = self.new_path()
-        return memory, run("learn", self.large, "--memory", memory)
+        return memory, run("learn", corpus, "--memory", memory)
 
 
 @contextmanager
