@@ -62,7 +62,7 @@ class Rig:
                 self._deaf.append((time - LEAD, time + message.seconds + ECHO))
             case Say() if self.loudspeaker and message.recording.id == self.recording.id:
                 self._deaf.append((time, time + len(message.sound) / SAMPLE_RATE + ECHO))
-                self._speaking = time if self._speaking is None else self._speaking
+                self._speaking = self.clock.seconds  # `time` runs ahead of the stream when samples have been lost
                 self.loudspeaker.play(message.sound)
             case Pose() if self.servos and message.recording.id == self.recording.id:
                 if message.goal is None or self._stopped:

@@ -113,6 +113,15 @@ def test_nor_does_it_when_the_loudspeaker_is_slow_to_open_and_the_rig_is_held_up
     assert np.abs(heard_in(room, rig, 21, 30)).max() < 0.01
 
 
+def test_nor_does_its_beginning_when_the_microphone_has_just_lost_some_sound():
+    room = Room(0)
+    rig = Rig("lab", 0.0, room, loudspeaker=room)
+    heard_in(room, rig, 1, 10)
+    heard_in(room, rig, 12, 13)
+    rig.handle(Say(recording=rig.recording, entry="e1", sound=np.full(8000, 20000, np.int16)), 1.2)
+    assert np.abs(heard_in(room, rig, 13, 30)).max() < 0.01
+
+
 def test_a_word_for_another_rig_is_not_played():
     room = Room(0)
     rig = Rig("lab", 0.0, room, loudspeaker=room)
